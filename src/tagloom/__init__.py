@@ -1,0 +1,29 @@
+"""Learn a vocabulary from labelled images. The names here are imported when first used."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "FuzzyPartition": "rules.partition",
+    "KernelTagger": "learn.kernel",
+    "Model": "pipeline.model",
+    "RuleMiner": "rules.miner",
+    "RuleTagger": "rules.tagger",
+    "TagloomError": "errors",
+    "grow_regions": "vision.region_growing",
+    "load_backbone": "neural.backbones",
+    "paper_features": "vision.features",
+    "read_image": "inputs.images",
+    "rich_features": "vision.rich_features",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tagloom' has no attribute {name!r}")
+    return getattr(import_module(f"tagloom.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

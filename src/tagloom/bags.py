@@ -1,0 +1,39 @@
+"""Images that each hold several rows (regions or patches), in one flat array."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Bags(NamedTuple):
+    """Image i owns rows[starts[i]:starts[i + 1]]."""
+
+    rows: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def of(cls, images: Sequence[np.ndarray] | np.ndarray) -> "Bags":
+        """Join one (rows, columns) array for each image."""
+        return cls(np.concatenate(images), np.cumsum([0, *map(len, images)]))
+
+    @property
+    def size(self) -> int:
+        """The number of images."""
+        return len(self.starts) - 1
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The image of each row."""
+        return np.repeat(np.arange(self.size), np.diff(self.starts))
+
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        """Hand one value for each row back to the images."""
+        return np.split(values, self.starts[1:-1])
+
+
+def is_bags(X: Any) -> bool:
+    """Whether X holds a 2-D array for each image, and not one row."""
+    if isinstance(X, list):
+        return bool(X) and np.ndim(X[0]) == 2
+    return getattr(X, "ndim", 0) == 3

@@ -1,0 +1,27 @@
+"""Errors that are shown to the user as one message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TagloomError(ValueError):
+    """Something the user can put right. The message names the cause."""
+
+
+class NothingLearnedError(TagloomError):
+    """These settings give no model on these images. A sweep records it and goes on."""
+
+
+def suggest(wrong: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest spellings, or else the choices."""
+    known = sorted(known)
+    if near := get_close_matches(wrong, known, n=3):
+        return f"Did you mean {' or '.join(map(repr, near))}?"
+    return f"Choose from: {some(known, 25)}."
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    """List the first few names and count the rest."""
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,45 @@
+"""What is known about which images have which labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+YES, NO, UNKNOWN = 1, 0, -1
+SEPARATOR = "|"
+LEVEL = " > "
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`matrix[i, j]` is YES, NO or UNKNOWN for `images[i]` and `names[j]`.
+
+    An image that is not listed is unknown on every label.
+    """
+
+    images: list[str]
+    names: list[str]
+    matrix: np.ndarray
+
+    def of(self, images: Iterable[str]) -> "Labels":
+        """Select and order images."""
+        images = list(images)
+        return Labels(images, self.names, _take(self.matrix, self.images, images, UNKNOWN))
+
+    def over(self, names: Sequence[str], missing: int = UNKNOWN) -> "Labels":
+        """Select and order labels. Those that are new are `missing` on every image."""
+        matrix = _take(self.matrix.T, self.names, names, missing).T
+        return Labels(self.images, list(names), np.ascontiguousarray(matrix))
+
+    @property
+    def examples(self) -> np.ndarray:
+        """The number of images that have each label."""
+        return (self.matrix == YES).sum(axis=0)
+
+
+def _take(matrix: np.ndarray, keys: list[str], wanted: Sequence[str], missing: int) -> np.ndarray:
+    place = {key: row for row, key in enumerate(keys)}
+    rows = np.array([place.get(key, -1) for key in wanted], dtype=np.intp)
+    taken = np.full((len(rows), matrix.shape[1]), missing, np.int8)
+    taken[rows >= 0] = matrix[rows[rows >= 0]]
+    return taken

@@ -1,0 +1,71 @@
+"""What all of tagloom's supervised estimators share: how they read labels."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from tagloom.labels import NO, UNKNOWN, YES
+
+
+def label_matrix(y: Any, samples: int) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Return the yes/no/unknown matrix, its columns' names, and whether `y` was a matrix."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+    if len(y) != samples:
+        raise ValueError(f"X has {samples} samples but y has {len(y)}.")
+    if y.ndim == 2 and y.shape[1] > 1:
+        if not np.isin(y, (YES, NO, UNKNOWN)).all():
+            raise ValueError("A label matrix holds only 1 (yes), 0 (no) and -1 (unknown).")
+        return y.astype(np.int8), np.arange(y.shape[1]), True
+    y = column_or_1d(y, warn=True)
+    check_classification_targets(y)
+    classes, index = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError("y has only one class; at least two are needed.")
+    return (index[:, None] == np.arange(len(classes))).astype(np.int8), classes, False
+
+
+def base_rates(labels: np.ndarray) -> np.ndarray:
+    """Return each label's share of the images on which it is known, kept off 0 and 1."""
+    return ((labels == YES).sum(axis=0) + 0.5) / ((labels != UNKNOWN).sum(axis=0) + 1)
+
+
+class Tagger(ClassifierMixin, BaseEstimator):
+    """A classifier that gives every sample a score for every label.
+
+    `y` is one class for each sample, or a (samples, labels) matrix of 1 (yes), 0 (no) and
+    -1 (unknown). Subclasses implement `fit` and `label_scores`.
+    """
+
+    _neutral_score = 0.0
+
+    def label_scores(self, X: Any) -> np.ndarray:
+        """Return a (samples, labels) array; higher is likelier."""
+        raise NotImplementedError
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the scores in scikit-learn's convention, with one column for two classes."""
+        scores = self.label_scores(X) - self._neutral_score
+        binary = not self.multilabel_ and len(self.classes_) == 2
+        return scores[:, 1] - scores[:, 0] if binary else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the best class, or a 0/1 matrix if fitted on one."""
+        scores = self.label_scores(X)
+        if self.multilabel_:
+            return (scores > self._neutral_score).astype(int)
+        return self.classes_[scores.argmax(axis=1)]
+
+    def _read_labels(self, y: Any, samples: int) -> np.ndarray:
+        labels, self.classes_, self.multilabel_ = label_matrix(y, samples)
+        return labels
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

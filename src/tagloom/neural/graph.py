@@ -1,0 +1,132 @@
+"""A small builder of ONNX transformer graphs, in float32 or int8."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+from scipy.linalg import hadamard, helmert
+
+HEAD_WIDTH = 64
+EPSILON = 1e-6
+RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FastGelu", "MultiHeadAttention"}
+
+
+class Affine(NamedTuple):
+    """x @ weight + bias."""
+
+    weight: np.ndarray
+    bias: np.ndarray
+
+    def then(self, other: "Affine") -> "Affine":
+        """Fold this map and the next into one."""
+        return Affine(self.weight @ other.weight, self.bias @ other.weight + other.bias)
+
+
+def linear(weight: np.ndarray) -> Affine:
+    """Return x @ weight."""
+    return Affine(weight, np.zeros(weight.shape[1]))
+
+
+class Block(NamedTuple):
+    """One pre-norm block. Each norm's own scale and shift are folded into the map after it."""
+
+    query: Affine
+    key: Affine
+    value: Affine
+    mix: Affine
+    expand: Affine
+    shrink: Affine
+
+
+def rotation(width: int) -> np.ndarray:
+    """Return a fixed rotation that keeps the all-ones vector, and so commutes with layer norm.
+
+    A trained transformer has a few channels far larger than the rest, which waste the range of
+    int8. Run in rotated coordinates, it computes the same function with evenly sized channels.
+    """
+    across = helmert(width)  # an orthonormal basis of all that is perpendicular to the ones
+    q, r = np.linalg.qr(np.random.RandomState(0).standard_normal((width - 1, width - 1)))
+    return across.T @ (q * np.sign(np.diag(r))) @ across + 1 / width
+
+
+class Graph:
+    """Collects nodes. Tensors are named by strings; arrays become constants."""
+
+    def __init__(self, int8: bool) -> None:
+        self.int8 = int8
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._inputs: list[Any] = []
+
+    def input(self, name: str, dtype: type, shape: list[int | str]) -> str:
+        """Declare an input."""
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
+        return name
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        """Add an operator with one output."""
+        return self._node(kind, inputs, 1, attributes)[0]
+
+    def dense(self, x: str, layer: Affine) -> str:
+        """Apply a map in float32."""
+        return self.op("Add", self.op("MatMul", x, layer.weight), layer.bias)
+
+    def norm(self, x: str, width: int) -> str:
+        """Layer norm with no scale or shift."""
+        return self.op("LayerNormalization", x, np.ones(width), epsilon=EPSILON)
+
+    def encoder(self, x: str, blocks: Iterable[Block], turn: np.ndarray, activation: str) -> str:
+        """Run the blocks on tokens that were rotated by `turn`, then normalise them."""
+        width = len(turn)
+        heads = width // HEAD_WIDTH
+        spread = np.kron(np.eye(heads), hadamard(HEAD_WIDTH) / np.sqrt(HEAD_WIDTH))
+        back, forth = linear(turn.T), linear(turn)
+        for block in blocks:
+            parts = block.query, block.key, block.value.then(linear(spread))
+            joined = Affine(*(np.concatenate(p, axis=-1) for p in zip(*parts, strict=True)))
+            y = self.project(self.norm(x, width), back.then(joined))
+            qkv = self._node("Split", [y], 3, {"axis": -1, "num_outputs": 3})
+            y = self.op("MultiHeadAttention", *qkv, num_heads=heads)
+            x = self.op("Add", x, self.project(y, linear(spread.T).then(block.mix).then(forth)))
+            y = self.op(activation, self.project(self.norm(x, width), back.then(block.expand)))
+            x = self.op("Add", x, self._project_by_token(y, block.shrink.then(forth)))
+        return self.norm(x, width)
+
+    def serialise(self, output: str) -> bytes:
+        """Return the model's bytes."""
+        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
+        graph = helper.make_graph(self._nodes, "tagloom", self._inputs, [result], self._constants)
+        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
+
+    def project(self, x: str, layer: Affine) -> str:
+        """Apply a map, in int8 if the graph is."""
+        if not self.int8:
+            return self.dense(x, layer)
+        scale = np.abs(layer.weight).max(axis=0) / 127 + 1e-12
+        weight = np.rint(layer.weight / scale).astype(np.int8)
+        return self.op("DynamicQuantizeMatMul", x, weight, scale, "", layer.bias)
+
+    def _project_by_token(self, x: str, layer: Affine) -> str:
+        """Give each token its own int8 range: after GELU a few tokens dwarf the others."""
+        gelu_floor = 0.17
+        peak = self.op("Max", self.op("ReduceMax", x, [-1]), gelu_floor)
+        y = self.project(self.op("Div", x, peak), linear(layer.weight))
+        return self.op("Add", self.op("Mul", y, peak), layer.bias)
+
+    def _node(self, kind: str, inputs: Any, outputs: int, attributes: dict[str, Any]) -> list[str]:
+        names = [f"n{len(self._nodes)}_{i}" for i in range(outputs)]
+        domain = "com.microsoft" if kind in RUNTIME_OPERATORS else ""
+        tensors = [self._tensor(value) for value in inputs]
+        self._nodes.append(helper.make_node(kind, tensors, names, domain=domain, **attributes))
+        return names
+
+    def _tensor(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype.kind == "f" else array
+        self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))
+        return self._constants[-1].name

@@ -1,0 +1,73 @@
+"""A network on onnxruntime, built from its checkpoint once and kept in the user's cache."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import onnxruntime
+from platformdirs import user_cache_path
+
+from tagloom.files import replacing
+from tagloom.neural.checkpoints import Checkpoint
+
+
+class Network:
+    """Runs one input at a time on one thread; call it from several threads to use more cores.
+
+    Int8 ranges are taken from the input, so a batch would let an image change its neighbours.
+    """
+
+    def __init__(self, name: str, checkpoint: Checkpoint, int8: bool) -> None:
+        self.name, self.checkpoint, self.int8 = name, checkpoint, int8
+
+    def prepare(self) -> Path:
+        """Download the weights and build the graph, unless that has been done."""
+        int8_saturates()
+        name = f"{self.name}-{'int8' if self.int8 else 'float32'}-{self.checkpoint.revision[:8]}"
+        return _built(
+            name,
+            lambda a: a.build(self.name, self.checkpoint.fetch("model.safetensors"), self.int8),
+        )
+
+    def __call__(self, **inputs: np.ndarray) -> np.ndarray:
+        """Return the network's output."""
+        return self._session.run(None, inputs)[0]
+
+    @cached_property
+    def _session(self) -> onnxruntime.InferenceSession:
+        return _open(self.prepare(), unsigned=self.int8 and int8_saturates())
+
+
+@cache
+def int8_saturates() -> bool:
+    """Whether the fast int8 kernel overflows on this CPU, as it does on x86 without VNNI."""
+    probe = _open(_built("probe", lambda architectures: architectures.int8_probe()), unsigned=False)
+    return not np.allclose(probe.run(None, {"x": np.ones((16, 64), np.float32)})[0], 64, rtol=1e-3)
+
+
+def _open(path: Path, unsigned: bool) -> onnxruntime.InferenceSession:
+    """With `unsigned`, x86 uses a slower int8 kernel that gives the exact sums on any CPU."""
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.add_session_config_entry("session.x64quantprecision", str(int(unsigned)))
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
+def _built(name: str, build: Callable[[ModuleType], bytes]) -> Path:
+    """Return a graph's file in the cache. The builder is imported only if that is missing."""
+    source = b"".join(
+        Path(__file__).with_name(f).read_bytes() for f in ("graph.py", "architectures.py")
+    )
+    folder = Path(os.environ.get("TAGLOOM_CACHE") or user_cache_path("tagloom"))
+    path = folder / f"{name}-{hashlib.sha256(source).hexdigest()[:8]}.onnx"
+    if not path.exists():
+        from tagloom.neural import architectures
+
+        with replacing(path) as temporary:
+            temporary.write_bytes(build(architectures))
+    return path

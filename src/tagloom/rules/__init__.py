@@ -1,0 +1,1 @@
+"""Fuzzy association rules: partitions, mining, pruning and voting."""

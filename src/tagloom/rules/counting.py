@@ -1,0 +1,89 @@
+"""The miner's inner loop: support and confidence of every one-term extension of a condition."""
+
+import numpy as np
+from numba import njit
+
+SLACK = 1 - 1e-6  # sums of float32 memberships must not miss a threshold that they equal
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def extend(
+    rows: np.ndarray,
+    columns: np.ndarray,
+    starts: np.ndarray,
+    marks: tuple[np.ndarray, np.ndarray],
+    groups: np.ndarray,
+    parents: np.ndarray,
+    wanted: tuple[np.ndarray, np.ndarray],
+    min_hits: np.ndarray,
+    ordered: bool,
+    minimum: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Count `parent and term -> label` for each parent, each term and the parent's wanted labels.
+
+    One pass over the images that meet a parent serves all terms and all labels. `marks` and
+    `wanted` are CSR (pointers, indices): by image its labels, where label + len(min_hits) means
+    unknown; by parent the labels for which it is frequent. `ordered` adds only later terms.
+
+    Returns int (parent, term, label) and float (hits, cover) for each rule with enough hits.
+    """
+    n_terms, n_labels = rows.shape[1], len(min_hits)
+    slot = np.full(2 * n_labels, -1)
+    joint, best = np.empty(len(rows), np.float32), np.empty(n_terms, np.float32)
+    found, counts = np.empty((1024, 3), np.int32), np.empty((1024, 2))
+    size = 0
+    for parent in range(len(parents)):
+        labels = wanted[1][wanted[0][parent] : wanted[0][parent + 1]]
+        first = parents[parent].max() + 1 if ordered and parents.shape[1] else 0
+        width = n_terms - first
+        slot[labels] = np.arange(len(labels))
+        slot[labels + n_labels] = np.arange(len(labels), 2 * len(labels))
+        sums, cover = np.zeros((2 * len(labels), width)), np.zeros(width)
+
+        joint[:] = 1
+        for term in parents[parent]:
+            column = columns[term]
+            for row in range(len(rows)):
+                joint[row] = min(joint[row], column[row]) if minimum else joint[row] * column[row]
+        for image in range(len(starts) - 1):
+            met = False
+            for row in range(starts[image], starts[image + 1]):
+                if joint[row] > 0:
+                    _raise_to(best, rows[row, first:], joint[row], minimum, met)
+                    met = True
+            if met:
+                _add(cover, best)
+                for mark in range(marks[0][image], marks[0][image + 1]):
+                    if slot[marks[1][mark]] >= 0:
+                        _add(sums[slot[marks[1][mark]]], best)
+        slot[labels] = -1
+        slot[labels + n_labels] = -1
+
+        for term in parents[parent]:
+            for other in range(width):
+                if groups[first + other] == groups[term]:
+                    sums[:, other] = 0
+        while size + len(labels) * width > len(found):
+            found, counts = np.concatenate((found, found)), np.concatenate((counts, counts))
+        for i, label in enumerate(labels):
+            for term in range(width):
+                hits = sums[i, term]
+                if hits > 0 and hits >= min_hits[label] * SLACK:
+                    found[size, 0], found[size, 1], found[size, 2] = parent, first + term, label
+                    counts[size, 0] = hits
+                    counts[size, 1] = max(hits, cover[term] - sums[len(labels) + i, term])
+                    size += 1
+    return found[:size], counts[:size]
+
+
+@njit(inline="always")
+def _raise_to(best: np.ndarray, row: np.ndarray, degree: float, minimum: bool, met: bool) -> None:
+    for term in range(len(row)):
+        value = min(degree, row[term]) if minimum else degree * row[term]
+        best[term] = max(best[term], value) if met else value
+
+
+@njit(inline="always")
+def _add(total: np.ndarray, values: np.ndarray) -> None:
+    for term in range(len(total)):
+        total[term] += values[term]

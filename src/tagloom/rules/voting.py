@@ -1,0 +1,152 @@
+"""One label's rules as a logistic model of their degrees, with weights that cannot be negative."""
+
+import numpy as np
+from numba import njit
+
+NEWTON_STEPS = 25
+TOLERANCE = 1e-2
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def weigh(
+    degrees: np.ndarray, truth: np.ndarray, penalty: float, weights: np.ndarray, bias: float
+) -> tuple[float, float, np.ndarray]:
+    """Improve `weights` in place. Returns the bias, the penalised loss in nats, and each P(yes).
+
+    Damped Newton steps, each solved by coordinate descent.
+    """
+    odds = _log_odds(degrees, weights, bias)
+    loss, chance = _loss(odds, truth, weights, penalty)
+    for _ in range(NEWTON_STEPS):
+        curvature = chance * (np.float32(1) - chance) + np.float32(1e-7)
+        residual = truth - chance
+        target, shift = _newton_target(degrees, residual, curvature, weights, penalty)
+        change = _log_odds(degrees, target - weights, shift)
+        step, before = np.float32(1), loss
+        while True:
+            trial = weights + step * (target - weights)
+            loss, chance = _loss(odds + step * change, truth, trial, penalty)
+            if loss <= before + 1e-6 or step < 1e-3:
+                break
+            step *= np.float32(0.4)
+        weights[:], odds, bias = trial, odds + step * change, bias + float(step) * shift
+        if before - loss < TOLERANCE:
+            break
+    return bias, loss, chance
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def select(
+    degrees: np.ndarray,
+    truth: np.ndarray,
+    penalty: float,
+    bias: float,
+    min_gain: float,
+    max_rules: int,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Add rules one at a time while each gains `min_gain` nats, given those already kept.
+
+    The next rule is nominated by its score statistic; its gain is then measured by refitting.
+    Returns the chosen rows of `degrees`, their weights and the bias.
+    """
+    most = min(max_rules, len(degrees))
+    chosen, kept = np.empty(most, np.intp), np.empty((most, len(truth)), np.float32)
+    weights = np.zeros(0)
+    bias, loss, chance = weigh(kept[:0], truth, penalty, weights, bias)
+    free = np.ones(len(degrees), np.bool_)
+    while len(weights) < most:
+        rule = _nominate(degrees, truth, chance, penalty, free)
+        if rule < 0:
+            break
+        size = len(weights) + 1
+        chosen[size - 1], kept[size - 1], free[rule] = rule, degrees[rule], False
+        trial = np.append(weights, 0.0)
+        trial_bias, trial_loss, chance = weigh(kept[:size], truth, penalty, trial, bias)
+        if loss - trial_loss < min_gain and size > 1:
+            break
+        weights, bias, loss = trial, trial_bias, trial_loss
+    return chosen[: len(weights)], weights, bias
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _nominate(
+    degrees: np.ndarray, truth: np.ndarray, chance: np.ndarray, penalty: float, free: np.ndarray
+) -> int:
+    """The rule whose images hold the most examples beyond those expected, by a Poisson test."""
+    best, most = -1, 0.0
+    for rule in np.flatnonzero(free):
+        row, seen, expected = degrees[rule], np.float32(0), np.float32(0)
+        for image in range(len(row)):
+            seen += row[image] * truth[image]
+            expected += row[image] * chance[image]
+        if seen > expected:
+            prior = penalty + 1e-3
+            gain = (seen + prior) * np.log((seen + prior) / (expected + prior)) - seen + expected
+            if gain > most:
+                best, most = int(rule), gain
+    return best
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _newton_target(
+    degrees: np.ndarray,
+    residual: np.ndarray,
+    curvature: np.ndarray,
+    weights: np.ndarray,
+    penalty: float,
+) -> tuple[np.ndarray, float]:
+    """Minimise the loss's quadratic model. Rules are centred, which takes the bias out of it."""
+    total = curvature.sum()
+    shift = residual.sum() / total
+    residual -= curvature * shift
+    target, means, spreads = weights.copy(), np.empty(len(weights)), np.empty(len(weights))
+    for rule, row in enumerate(degrees):
+        first, second = np.float32(0), np.float32(0)
+        for image in range(len(row)):
+            first += row[image] * curvature[image]
+            second += row[image] * row[image] * curvature[image]
+        means[rule], spreads[rule] = first / total, max(second - first * first / total, 0) + penalty
+    for _ in range(20):
+        progress = 0.0
+        for rule, row in enumerate(degrees):
+            slope = np.float32(0)
+            for image in range(len(row)):
+                slope += row[image] * residual[image]
+            move = max((slope - penalty * target[rule]) / spreads[rule], -target[rule])
+            if move != 0:
+                amount, mean = np.float32(move), np.float32(means[rule])
+                for image in range(len(row)):
+                    residual[image] -= amount * curvature[image] * (row[image] - mean)
+                target[rule] += move
+                shift -= move * mean
+                progress += spreads[rule] * move * move
+        if progress < TOLERANCE:
+            break
+    return target, shift
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _log_odds(degrees: np.ndarray, weights: np.ndarray, bias: float) -> np.ndarray:
+    odds = np.full(degrees.shape[1], bias, np.float32)
+    for rule, row in enumerate(degrees):
+        weight = np.float32(weights[rule])
+        if weight != 0:
+            for image in range(len(row)):
+                odds[image] += weight * row[image]
+    return odds
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _loss(
+    odds: np.ndarray, truth: np.ndarray, weights: np.ndarray, penalty: float
+) -> tuple[float, np.ndarray]:
+    chance = np.empty_like(odds)
+    loss, product = 0.5 * penalty * np.sum(weights * weights), 1.0
+    for image, value in enumerate(odds):
+        tail = np.exp(-abs(value))
+        chance[image] = (1 if value > 0 else tail) / (1 + tail)
+        loss += max(value, 0) - value * truth[image]
+        product *= 1.0 + tail  # one logarithm for many images
+        if product > 1e200:
+            loss, product = loss + np.log(product), 1.0
+    return loss + np.log(product), chance

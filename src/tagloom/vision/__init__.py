@@ -1,0 +1,1 @@
+"""Segmentation and descriptors, as plain functions on arrays."""

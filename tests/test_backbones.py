@@ -1,0 +1,71 @@
+"""Our ONNX graphs against the reference implementation in transformers."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+from tagloom.errors import TagloomError
+from tagloom.neural.backbones import load_backbone
+from tagloom.neural.checkpoints import DINOV2, SIGLIP
+
+
+def cosine(a, b):
+    return (a * b).sum(-1) / np.linalg.norm(a, axis=-1) / np.linalg.norm(b, axis=-1)
+
+
+def reference(checkpoint):
+    transformers = pytest.importorskip("transformers", reason="needs the reference extra")
+    return transformers.AutoModel.from_pretrained(
+        checkpoint.repository, revision=checkpoint.revision
+    ).requires_grad_(False)
+
+
+def tensor(rgb, size, mean, std):
+    import torch
+
+    pixels = np.asarray(Image.fromarray(rgb).resize(size, Image.Resampling.BICUBIC)) / 255
+    return torch.tensor((pixels - mean) / std, dtype=torch.float32).permute(2, 0, 1)[None]
+
+
+@pytest.mark.parametrize(
+    "rgb", [data.chelsea(), data.coffee().transpose(1, 0, 2)], ids=["wide", "tall"]
+)
+def test_dinov2_matches_transformers(rgb):
+    model = reference(DINOV2)
+    exact = load_backbone("fast", int8=False).embed(rgb)
+    rows, columns, _ = exact.patches.shape
+    pixels = tensor(rgb, (columns * 14, rows * 14), [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    expected = model(pixels).last_hidden_state[0].numpy()
+    np.testing.assert_allclose(exact.vector[0], expected[0], atol=2e-3)
+    np.testing.assert_allclose(exact.patches.reshape(-1, 384), expected[1:], atol=5e-3)
+    assert cosine(load_backbone("fast").embed(rgb).vector, exact.vector).min() > 0.99
+
+
+@pytest.mark.accurate
+def test_siglip_matches_transformers():
+    from tagloom.neural.text import embed_text
+
+    model, rgb = reference(SIGLIP), data.chelsea()
+    expected = model.vision_model(tensor(rgb, (224, 224), 0.5, 0.5))
+    backbone = load_backbone("accurate")
+    assert cosine(backbone.embed(rgb).vector[0], expected.pooler_output[0].numpy()) > 0.99
+    pooled = backbone.pool(expected.last_hidden_state[0].numpy(), np.ones((1, 196), bool))
+    np.testing.assert_allclose(pooled, expected.pooler_output.numpy(), atol=1e-3)
+
+    from transformers import AutoTokenizer
+
+    phrases = ["a photo of a cat.", "Tall grass, in the wind"]
+    tokenizer = AutoTokenizer.from_pretrained(SIGLIP.repository, revision=SIGLIP.revision)
+    ids = tokenizer(phrases, padding="max_length", return_tensors="pt").input_ids
+    assert cosine(embed_text(phrases), model.text_model(ids).pooler_output.numpy()).min() > 0.99
+
+
+def test_a_local_model_is_checked(tmp_path, monkeypatch):
+    monkeypatch.setenv("TAGLOOM_MODELS", str(tmp_path))
+    with pytest.raises(TagloomError, match="is missing"):
+        DINOV2.fetch("model.safetensors")
+    (tmp_path / "dinov2-small").mkdir()
+    (tmp_path / "dinov2-small/model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(TagloomError, match="damaged"):
+        DINOV2.fetch("model.safetensors")

@@ -1,0 +1,25 @@
+"""scikit-learn's own checks, on every public estimator."""
+
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.utils.estimator_checks import check_estimator
+
+import tagloom
+
+PUBLIC = [getattr(tagloom, name) for name in tagloom.__all__]
+ESTIMATORS = [kind for kind in PUBLIC if isinstance(kind, type) and issubclass(kind, BaseEstimator)]
+SETTINGS = {
+    # The checks fit on noise, in which the default thresholds rightly find no rule.
+    "RuleMiner": {"min_lift": 0},
+    "RuleTagger": {"miner": tagloom.RuleMiner(min_lift=0)},
+}
+# estimator -> check -> why it cannot pass
+EXCEPTIONS = {}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_scikit_learn_checks(kind):
+    estimator, exceptions = kind(**SETTINGS.get(kind.__name__, {})), EXCEPTIONS.get(kind.__name__)
+    results = check_estimator(estimator, expected_failed_checks=exceptions, on_fail=None)
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, balanced_accuracy_score
+
+from tagloom import KernelTagger, metrics
+from tagloom.learn.calibration import LabelCalibrator
+from tagloom.learn.decider import Decider
+from tagloom.learn.familiar import FadingKernelTagger
+from tagloom.learn.logistic import fit_logistic
+from tagloom.learn.normalise import unit
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def test_kernel_tagger_equals_scikit_learn(random):
+    X, y = random.normal(size=(40, 5)), random.integers(2, size=(40, 3))
+    ours, peer = KernelTagger(0.6, 0.2).fit(X, y), KernelRidge(0.2, kernel="rbf", gamma=0.3)
+    np.testing.assert_allclose(
+        ours.label_scores(X + 0.1), peer.fit(X, y).predict(X + 0.1), atol=1e-8
+    )
+    refitted = [
+        peer.fit(np.delete(X, i, 0), np.delete(y, i, 0)).predict(X[[i]])[0] for i in range(40)
+    ]
+    np.testing.assert_allclose(ours.left_out_, refitted, atol=1e-5)
+
+
+def test_low_rank_form_with_every_landmark_is_exact(random):
+    X, y = random.normal(size=(60, 5)), random.integers(2, size=(60, 3))
+    exact, low_rank = KernelTagger().fit(X, y), KernelTagger(max_exact=10, n_landmarks=60).fit(X, y)
+    np.testing.assert_allclose(low_rank.label_scores(X), exact.label_scores(X), atol=1e-4)
+    np.testing.assert_allclose(low_rank.left_out_, exact.left_out_, atol=1e-4)
+
+
+def test_unknown_is_not_no():
+    X, y = [[0.0], [0.1], [0.2], [5], [5.1]], np.array([[1, 0], [0, 0], [0, 0], [0, 1], [0, 1]])
+    as_no = KernelTagger().fit(X, y).label_scores([[0.1]])
+    y[1:3, 0] = -1
+    assert KernelTagger().fit(X, y).label_scores([[0.1]])[0, 0] > as_no[0, 0] + 0.2
+
+
+def test_a_stranger_scores_nothing(random):
+    centres = np.eye(30)[:3]
+    X = unit(centres[np.arange(40) % 2] + 0.05 * random.normal(size=(40, 30)))
+    scores = FadingKernelTagger().fit(X, np.arange(40) % 2).label_scores(centres)
+    np.testing.assert_allclose(scores, [[1, 0], [0, 1], [0, 0]], atol=0.1)
+
+
+def test_logistic_equals_scikit_learn(random):
+    X, weights = random.normal(size=(200, 3)), random.random(200)
+    yes = X @ [2, -1, 0] + random.logistic(size=200) > 0
+    peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-10).fit(X, yes, weights)
+    np.testing.assert_allclose(
+        fit_logistic(X, yes, weights, np.zeros(3), 2 * np.eye(3)), peer.coef_[0], atol=1e-4
+    )
+
+
+def miscalibrated(random, count):
+    odds = random.normal(np.linspace(-6, 0, 12), 2.5, (count, 12))
+    return 3 * odds + 4, (odds + random.logistic(size=odds.shape) > 0).astype(int), odds
+
+
+def test_calibration_recovers_true_probabilities(random):
+    calibrator = LabelCalibrator().fit(*miscalibrated(random, 2000)[:2])
+    scores, _, odds = miscalibrated(random, 2000)
+    assert np.abs(calibrator.predict_proba(scores) - 1 / (1 + np.exp(-odds))).mean() < 0.01
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+def test_decisions(random, exclusive):
+    scores, labels, _ = miscalibrated(random, 500)
+    scores[:20] = np.nan
+    decider = Decider(exclusive=exclusive).fit(scores, labels)
+    score, rank, kept = decider.decide([[-40.0] * 12, [-40.0] * 10 + [30, 40]])
+    assert np.isfinite(score).all()
+    assert (np.sort(rank) == np.arange(1, 13)).all()
+    assert kept.sum(axis=1).tolist() == [0, 1 if exclusive else 2]
+
+
+def test_annotation_scores_by_hand():
+    truth = np.array([[1, 1, 0, 0], [1, 0, 1, 0], [0, 0, 1, 0]])
+    given = np.array([[1, 0, 0, 1], [1, 0, 1, 0], [1, 0, 0, 1]], bool)
+    found = metrics.annotation_scores(given, truth)
+    precision, recall = (
+        (2 / 3 + 0 + 1) / 3,
+        (1 + 0 + 1 / 2) / 3,
+    )  # the last word is in no test image
+    assert (found["precision"], found["recall"], found["n_plus"]) == pytest.approx(
+        (precision, recall, 2)
+    )
+    assert found["f1"] == pytest.approx(2 * precision * recall / (precision + recall))
+
+
+def test_metrics_equal_scikit_learn(random):
+    scores, classes = random.integers(6, size=(80, 4)), random.integers(4, size=80)
+    truth = np.eye(4, dtype=int)[classes]
+    assert metrics.mean_average_precision(scores, truth) == pytest.approx(
+        average_precision_score(truth, scores)
+    )
+    accuracy = metrics.mean_class_accuracy(metrics.confusion(scores.argmax(axis=1), truth))
+    assert accuracy == pytest.approx(balanced_accuracy_score(classes, scores.argmax(axis=1)))
