@@ -1,0 +1,146 @@
+"""Tables of text, read as people save them and written so that spreadsheets keep them as text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from charset_normalizer import from_bytes
+
+from tagloom.errors import TagloomError
+from tagloom.files import write_text
+
+IMAGE_HEADERS = (
+    "image",
+    "file",
+    "filename",
+    "path",
+    "filepath",
+    "imagepath",
+    "imagename",
+    "imageid",
+    "images",
+    "photo",
+    "picture",
+    "id",
+    "name",
+)
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030"]
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+class Table(NamedTuple):
+    """The rows under a header, by line number. Every row is as long as the header."""
+
+    path: Path
+    header: list[str]
+    rows: dict[int, list[str]]
+
+    def column(self, names: Iterable[str]) -> int | None:
+        """Find the first of these headers, whatever its case and spacing."""
+        keys = [_key(cell) for cell in self.header]
+        found = next((name for name in names if name in keys), None)
+        if keys.count(found or "?") > 1:
+            raise TagloomError(f"{self.path} has more than one column named {found!r}.")
+        return None if found is None else keys.index(found)
+
+
+def read_table(path: Path) -> Table:
+    """Read CSV, TSV, xlsx or Parquet. The header is the first row that names an image column."""
+    if not path.is_file():
+        raise TagloomError(f"The file {path} does not exist.")
+    reader = {".xlsx": _read_workbook, ".parquet": _read_parquet}.get(
+        path.suffix.lower(), _read_text
+    )
+    try:
+        numbered = enumerate(reader(path), start=1)
+        rows = {line: [_cell(value) for value in row] for line, row in numbered}
+    except TagloomError:
+        raise
+    except Exception as error:  # each format's library has errors of its own
+        raise TagloomError(f"{path} cannot be read as a table: {error}") from error
+    start = next((line for line, row in rows.items() if _is_header(row)), None)
+    if start is None:
+        raise _no_header(path)
+    header = rows[start]
+    body = {line: row for line, row in rows.items() if line > start and any(row) and row != header}
+    for line, row in body.items():
+        if any(row[len(header) :]):
+            raise TagloomError(
+                f"{path}, line {line}, has more cells than the header. Put | between labels, and "
+                "quotes round a cell that holds the separator."
+            )
+    return Table(
+        path, header, {n: (row + [""] * len(header))[: len(header)] for n, row in body.items()}
+    )
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Write UTF-8 CSV. A cell that looks like a formula gets a leading ', which reading removes."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([f"'{cell}" if FORMULA.match(cell) else cell for cell in row] for row in rows)
+    write_text(path, text.getvalue())
+
+
+def _read_text(path: Path) -> Iterable[Sequence[object]]:
+    decoded = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
+    if decoded is None:
+        raise TagloomError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
+    lines = io.StringIO(str(decoded).removeprefix("\ufeff"), newline="").readlines()
+    header = next((line for line in lines if _is_header(re.split("[,;\t]", line))), None)
+    if header is None:
+        raise _no_header(path)
+    delimiter = csv.Sniffer().sniff(header.replace('"', "").strip("\r\n"), ",;\t").delimiter
+    rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    if rows and rows[-1] and rows[-1][-1].count("\n") > 1:
+        raise TagloomError(f"{path}, line {len(rows)}, opens a quote that is never closed.")
+    return rows
+
+
+def _read_workbook(path: Path) -> Iterable[Sequence[object]]:
+    from openpyxl import load_workbook
+
+    sheets = [list(sheet.values) for sheet in load_workbook(path, data_only=True)]
+    tables = [s for s in sheets if any(_is_header([_cell(value) for value in row]) for row in s)]
+    if len(tables) > 1:
+        raise TagloomError(f"{path} has {len(tables)} sheets that list images. Keep one.")
+    return tables[0] if tables else []
+
+
+def _read_parquet(path: Path) -> Iterable[Sequence[object]]:
+    from pyarrow.parquet import read_table as read_parquet
+
+    table = read_parquet(path)
+    return [
+        table.column_names,
+        *zip(*(column.to_pylist() for column in table.columns), strict=True),
+    ]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list):
+        return "|".join(map(_cell, value))
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = "" if value is None else str(value).strip()
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+
+
+def _key(header: str) -> str:
+    return re.sub(r"[\W_]+", "", header).casefold()
+
+
+def _is_header(row: Sequence[str]) -> bool:
+    keys = [key for key in map(_key, row) if key]
+    return len(keys) > 1 and any(key in IMAGE_HEADERS for key in keys)
+
+
+def _no_header(path: Path) -> TagloomError:
+    return TagloomError(
+        f"{path} has no header row that names an image column and one more. "
+        "Begin it with the line: image,labels"
+    )

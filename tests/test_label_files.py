@@ -1,0 +1,148 @@
+import io
+
+import pandas as pd
+import pytest
+
+from tagloom import TagloomError
+from tagloom.inputs.label_sources import from_file, from_folders
+from tagloom.inputs.tables import write_csv
+
+IMAGES = ["one/a.jpg", "one/b.jpg", "two/café.jpg", "two/d.jpg"]
+CLEAN = "image,labels\none/a.jpg,sky|sea lion\none/b.jpg,forêt\ntwo/café.jpg,sky\ntwo/d.jpg,\n"
+EXPECTED = {"one/a.jpg": {"sky", "sea lion"}, "one/b.jpg": {"forêt"}, "two/café.jpg": {"sky"}}
+
+
+def yeses(annotations):
+    labels = annotations.labels()
+    return {
+        image: {name for name, value in zip(labels.names, row, strict=True) if value == 1}
+        for image, row in zip(labels.images, labels.matrix, strict=True)
+    }
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, images=IMAGES):
+        (tmp_path / "labels.csv").write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
+        return from_file(tmp_path / "labels.csv", images)
+
+    return read
+
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bom and crlf": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows": CLEAN.encode("cp1252"),
+    "title and blanks": "My photos, 2019\n\n" + CLEAN.replace("\n", "\n,\n\n"),
+    "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "other headers": CLEAN.replace("image,labels", "File Name, KEYWORDS"),
+    "spaces": CLEAN.replace(",", " , ").replace("|", " | "),
+    "row a label": CLEAN.replace("|", "\none/a.jpg,"),
+    "columns": "file,sky,sea lion,forêt\n"
+    "one/a.jpg,1,1,0\none/b.jpg,0,0,1\ntwo/café.jpg,1,0,0\ntwo/d.jpg,,,\n",
+    "ticks": "file,sky,sea lion,forêt\none/a.jpg,x,X\none/b.jpg,,,x\ntwo/café.jpg,x,,\n",
+    "backslashes": CLEAN.replace("one/", ".\\one\\"),
+    "absolute": CLEAN.replace("one/", "C:/Photos/one/").replace("two/", "/mnt/two/"),
+    "bare names": CLEAN.replace("one/", "").replace(".jpg", ""),
+    "decomposed": CLEAN.replace("é", "e\u0301").replace("ê", "e\u0302"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_same_as_the_clean_file(read, name):
+    annotations = read(SAME[name])
+    assert yeses(annotations) == EXPECTED
+    assert (annotations.labels().matrix >= 0).all()
+    assert not annotations.notes
+
+
+@pytest.mark.parametrize(("suffix", "write"), [("xlsx", "to_excel"), ("parquet", "to_parquet")])
+def test_workbooks_and_parquet(tmp_path, suffix, write):
+    getattr(pd.read_csv(io.StringIO(CLEAN)), write)(tmp_path / f"l.{suffix}", index=False)
+    assert yeses(from_file(tmp_path / f"l.{suffix}", IMAGES)) == EXPECTED
+
+
+def test_text_stays_text_and_reads_back(tmp_path):
+    labels = [
+        "NA",
+        "nan",
+        "None",
+        "no",
+        "007",
+        "2019",
+        "鸟",
+        "<script>",
+        "=1+1",
+        "-5",
+        "'=x",
+        'a "b", c',
+    ]
+    images = [f"{number:05}.jpg" for number in range(len(labels))]
+    write_csv(
+        tmp_path / "l.csv",
+        ["image", "labels"],
+        [(i[:5], k) for i, k in zip(images, labels, strict=True)],
+    )
+    assert ",'=1+1" in (tmp_path / "l.csv").read_text(encoding="utf-8")
+    assert list(yeses(from_file(tmp_path / "l.csv", images)).values()) == [
+        {label} for label in labels
+    ]
+
+
+def test_spellings_are_merged_with_a_note(read):
+    annotations = read(CLEAN + "two/d.jpg,Sky \n")
+    assert yeses(annotations)["two/d.jpg"] == {"sky"}
+    assert "'Sky'" in annotations.notes[0]
+
+
+def test_a_blank_among_noughts_is_unknown(read):
+    labels = read("image,a,b\none/a.jpg,1,\none/b.jpg,0,1\n").labels()
+    assert labels.matrix.tolist() == [[1, -1], [0, 1]]
+
+
+def test_a_level_implies_those_above_it(read):
+    found = yeses(read("image,labels\none/a.jpg,Birds > Heron\none/b.jpg,Birds\n"))
+    assert found == {"one/a.jpg": {"Birds", "Birds > Heron"}, "one/b.jpg": {"Birds"}}
+
+
+def test_rows_without_one_image_are_named(read):
+    annotations = read(CLEAN + "lost.jpg,sky\na.jpg,sun\n", [*IMAGES, "two/a.jpg"])
+    assert yeses(annotations) == EXPECTED
+    assert "lost.jpg" in annotations.notes[0]
+    assert "a.jpg (one/a.jpg, two/a.jpg)" in annotations.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no header"),
+        (CLEAN.partition("\n")[2], "no header"),
+        (CLEAN.replace("labels", "notes"), "no column named 'labels'"),
+        (CLEAN.replace(".jpg", ".tif"), "match no image"),
+        (CLEAN.replace("|", ","), "line 2, has more cells"),
+        (CLEAN.replace("sky|sea lion", '"sky,forêt"'), "line 2.*several labels"),
+        (CLEAN.replace("sky|", '"sky|'), "quote"),
+        ("image,labels,split\none/a.jpg,sky,tset\n", "line 2: split is 'tset'"),
+        ("image,labels\none/a.jpg,\n", "No image has a label"),
+    ],
+)
+def test_a_wrong_file_names_the_cause(read, content, cause):
+    with pytest.raises(TagloomError, match=cause):
+        read(content).labels()
+
+
+def test_class_folders():
+    images = ["a.jpg", "unlabelled/b.jpg", "owl/c.jpg", "train/owl/d.jpg", "test/gull/young/e.jpg"]
+    annotations = from_folders(images)
+    assert yeses(annotations) == {
+        images[2]: {"owl"},
+        images[3]: {"owl"},
+        images[4]: {"gull > young"},
+    }
+    assert annotations.sides == {images[3]: "train", images[4]: "test"}
