@@ -1,0 +1,25 @@
+# scan → segment → features → encode → learn → decide → evaluate → report
+#
+# Settings and each method's recipe are in config.yaml.
+
+
+include: "rules/scan.smk"
+
+
+workdir: PLAN.out
+
+
+include: "rules/common.smk"
+include: "rules/segment.smk"
+include: "rules/features.smk"
+include: "rules/encode.smk"
+include: "rules/learn.smk"
+include: "rules/decide.smk"
+include: "rules/evaluate.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        PUBLISHED,

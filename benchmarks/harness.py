@@ -1,0 +1,60 @@
+"""What the benchmarks share: where the data is, how things are timed, and how they are printed."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("TAGLOOM_DATA", ROOT.parent / "shared/data")).resolve()
+COREL = [DATA / "corel5k/images", "--labels", DATA / "corel5k/labels.csv"]
+CORES = int(os.environ.get("TAGLOOM_CORES", "2"))
+
+
+def process(*command):
+    """Run a command. Return its seconds, and the peak megabytes of its largest process."""
+    started = time.perf_counter()
+    child = subprocess.Popen(list(map(str, command)), stdout=sys.stderr)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"Failed: {command}")
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def run(*arguments):
+    """Time `tagloom run`."""
+    return process(sys.executable, "-m", "tagloom", "run", "--cores", CORES, *arguments)
+
+
+def timed(function, repeats=3):
+    """Return the median seconds of some calls, and the last result."""
+    seconds = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = function()
+        seconds.append(time.perf_counter() - started)
+    return median(seconds), result
+
+
+def metrics(out, method):
+    return json.loads((Path(out) / method / "metrics.json").read_bytes())
+
+
+def row(*cells):
+    """Print a row of a Markdown table."""
+    print(
+        "|",
+        " | ".join(
+            f"{c:.3g}"
+            if isinstance(c, float) and c < 100
+            else f"{c:.0f}"
+            if isinstance(c, float)
+            else str(c)
+            for c in cells
+        ),
+        "|",
+        flush=True,
+    )

@@ -1,0 +1,19 @@
+# Cut each image into regions.
+
+
+rule segment:
+    input:
+        inputs_of("segment"),
+        spec=ancient(artifact("segment", ".json")),
+    output:
+        result=artifact("segment"),
+    log:
+        artifact("segment", ".log"),
+    conda:
+        "../envs/tagloom.yaml"
+    threads: threads_of("segment")
+    params:
+        python=PYTHON,
+        script=script_of("segment"),
+    shell:
+        COMMAND

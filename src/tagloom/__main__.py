@@ -1,0 +1,5 @@
+"""`python -m tagloom`."""
+
+from tagloom.cli import main
+
+main(prog_name="tagloom")

@@ -1,0 +1,113 @@
+"""The `tagloom` command. Each subcommand imports what it needs when it runs, so help is instant."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tagloom.errors import TagloomError
+
+PATH = click.Path(path_type=Path)
+model_option = click.option(
+    "--model", required=True, type=PATH, metavar="DIR", help="A finished run's output folder."
+)
+method_option = click.option(
+    "--method", metavar="NAME", help="Default: the latest run's first method."
+)
+cores_option = click.option(
+    "--cores", type=click.IntRange(min=1), metavar="N", help="Default: all."
+)
+
+
+class Commands(click.Group):
+    """Shows a user's mistake as one line."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (TagloomError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+class PassesOn(click.Command):
+    """Keeps what follows `--` apart, as the parameter `extra`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["extra"] = args[cut + 1 :]
+        return rest
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tagloom")
+def main() -> None:
+    """Learn your own labels from some of your images, and tag the rest."""
+
+
+@main.command(cls=PassesOn)
+@click.argument("images", required=False, type=PATH)
+@click.option(
+    "--labels", metavar="FILE|folders", help="A table of image,labels; or one folder a class."
+)
+@click.option(
+    "--method", "methods", multiple=True, metavar="NAME", help="A method to run. May be repeated."
+)
+@click.option("--out", type=PATH, metavar="DIR", help="Default: results.")
+@cores_option
+@click.option("--config", type=PATH, metavar="FILE", help="Settings that differ from the defaults.")
+@click.option(
+    "--set", "changes", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
+)
+def run(
+    config: Path | None, changes: tuple[str, ...], cores: int | None, extra: list[str], **named: Any
+) -> None:
+    """Learn from the labelled IMAGES, tag the rest, and write a report.
+
+    With no IMAGES, run the demo. Arguments after -- go to Snakemake.
+    """
+    from tagloom.pipeline.warm import warm_python
+
+    warm_python()  # it starts up while we plan
+    from tagloom.cli.run import run
+
+    run(config, changes, {key: value for key, value in named.items() if value}, cores, extra)
+
+
+@main.command()
+@click.argument("images", type=PATH)
+@model_option
+@click.option(
+    "--out", required=True, type=PATH, metavar="FILE.csv", help="Where to write image,labels."
+)
+@method_option
+@cores_option
+def tag(**options: Any) -> None:
+    """Tag new IMAGES (a folder or one file) with a finished run's model."""
+    from tagloom.cli.tag import tag
+
+    tag(**options)
+
+
+@main.command()
+@click.argument("image", type=PATH)
+@model_option
+@method_option
+@click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    metavar="LABEL",
+    help="Default: the kept tags. May be repeated.",
+)
+@click.option(
+    "--html", type=PATH, metavar="FILE", help="Also write a page with the regions and examples."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def explain(**options: Any) -> None:
+    """Say why IMAGE gets its tags."""
+    from tagloom.cli.explain import explain
+
+    explain(**options)

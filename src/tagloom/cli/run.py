@@ -1,0 +1,131 @@
+"""`tagloom run`: plan, hand over to Snakemake, and sum up."""
+
+import json
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+from joblib import cpu_count
+
+from tagloom.cli.progress import progress
+from tagloom.errors import TagloomError
+from tagloom.pipeline.config import WORKFLOW, load_config, parse_override
+from tagloom.pipeline.jobs import STATE, Job, Plan
+from tagloom.pipeline.launch import start
+
+# About how much longer than other jobs these take for each image, to steady the progress bar.
+EFFORT = {"features": 20, "segment": 5}
+
+
+def run(
+    file: Path | None,
+    changes: Sequence[str],
+    named: dict[str, Any],
+    cores: int | None,
+    extra: list[str],
+) -> None:
+    """With `extra` arguments, Snakemake's own output is shown and not a progress bar."""
+    started, cores = time.monotonic(), cores or cpu_count()
+    config = load_config([file] if file else [], [*map(parse_override, changes), *named.items()])
+    with progress() as show:
+        show("scanning the images and fetching models", 0)
+        plan = start(config, cores)
+        pending = plan.pending()
+        if pending and not extra:
+            _run_quietly(plan, pending, cores, show)
+    if extra and not _snakemake(plan, cores, extra):
+        sys.exit(1)
+    if not plan.pending():
+        _summarise(plan.out)
+        took = f"{len(pending)} jobs in {time.monotonic() - started:.0f} s."
+        click.echo(
+            f"{took if pending else 'Nothing to be done.'} Report: {plan.out / 'report.html'}"
+        )
+
+
+def _snakemake(plan: Plan, cores: int, extra: list[str]) -> bool:
+    from snakemake.cli import main
+
+    arguments = ["--snakefile", str(WORKFLOW / "Snakefile"), "--cores", str(cores)]
+    with chdir(plan.out):
+        try:
+            main([*arguments, "--workflow-profile", str(WORKFLOW / "profiles/default"), *extra])
+        except SystemExit as exit_:
+            return not exit_.code
+    return True
+
+
+def _run_quietly(
+    plan: Plan, pending: dict[str, Job], cores: int, show: Callable[[str, float], None]
+) -> None:
+    logs = [(plan.out / output).with_suffix(".log") for output in pending]
+    for log in logs:
+        log.unlink(missing_ok=True)
+    stop, own_log = threading.Event(), plan.out / STATE / "snakemake.log"
+    watcher = threading.Thread(target=_watch, args=(plan, pending, stop, show), daemon=True)
+    watcher.start()
+    with (
+        own_log.open("w", encoding="utf-8") as stream,
+        redirect_stderr(stream),
+        redirect_stdout(stream),
+    ):
+        finished = _snakemake(plan, cores, [])
+    stop.set()
+    watcher.join()
+    if not finished:
+        failed = (log for log in logs if log.exists() and not log.with_suffix(".npz").exists())
+        message = next(
+            filter(None, (log.read_text(errors="replace").strip() for log in failed)), ""
+        )
+        raise TagloomError(
+            message or f"The run stopped early. Run it again to go on; {own_log} has details."
+        )
+
+
+def _watch(
+    plan: Plan, pending: dict[str, Job], stop: threading.Event, show: Callable[[str, float], None]
+) -> None:
+    effort = {
+        output: 500 + job.images * EFFORT.get(job.stage, 1) for output, job in pending.items()
+    }
+    left = list(effort)
+    while not stop.wait(0.5):
+        left = [output for output in left if not (plan.out / output).exists()]
+        running = {pending[o].stage for o in left if (plan.out / o).with_suffix(".log").exists()}
+        doing = (
+            f"{len(effort) - len(left)} of {len(effort)} jobs done; {', '.join(sorted(running))}"
+        )
+        show(
+            doing.removesuffix("; "), 1 - sum(map(effort.__getitem__, left)) / sum(effort.values())
+        )
+
+
+def _summarise(out: Path) -> None:
+    run = json.loads((out / "run.json").read_bytes())
+    lines = [f"Note: {note}" for note in run["notes"]]
+    if run["demo"]:
+        lines.append("This is the demo: its scores say nothing about accuracy on real collections.")
+    lines.append(
+        f"{run['usable']:,} images, {run['labelled']:,} labelled, {run['labels']:,} labels ({run['task']})."
+    )
+    if run["skipped"]:
+        lines.append(f"{run['skipped']:,} skipped: see {out / 'skipped.csv'}")
+    for method in run["methods"]:
+        m = json.loads((out / method / "metrics.json").read_bytes())
+        with suppress(KeyError):  # with too few labelled images nothing was measured
+            forced = (
+                f"accuracy {m['accuracy']:.1%}"
+                if "accuracy" in m
+                else f"F1 {m['f1']:.3f} at {m['words_per_image']} words"
+            )
+            lines.append(
+                f"  {method}: on held-out images {m['kept_precision']:.0%} of tags right, "
+                f"{m['kept_recall']:.0%} of true tags found ({forced})"
+            )
+    lines.append(f"{run['new_tags']:,} new tags on {run['tagged']:,} images: {out / 'tags.csv'}")
+    click.echo("\n".join(lines))

@@ -1,0 +1,42 @@
+"""`tagloom tag`: apply a saved model."""
+
+from pathlib import Path
+
+import click
+from joblib import cpu_count, parallel_config
+
+from tagloom.cli.progress import progress
+from tagloom.errors import TagloomError
+from tagloom.inputs.scan import scan
+from tagloom.inputs.tables import write_csv
+from tagloom.labels import SEPARATOR
+from tagloom.pipeline.model import Model
+
+
+def tag(images: Path, model: Path, out: Path, method: str | None, cores: int | None) -> None:
+    """Write each usable image's kept tags, and name the files that were skipped."""
+    if out.is_dir() or out.suffix.lower() != ".csv":
+        raise TagloomError(f"--out must name a .csv file, not {out}.")
+    loaded = Model.load(model, method)
+    tags: dict[str, list[str]] = {}
+    reasons: dict[str, str] = {}
+    with progress() as show, parallel_config("threading", n_jobs=cores or cpu_count()):
+        manifest = scan(images)
+        files = {image: manifest.root / path for image, path in manifest.paths.items()}
+        for rows in loaded.decide(files):
+            tags |= loaded.kept_tags(rows)
+            reasons |= rows.skipped
+            show(f"{len(tags):,} images tagged", (len(tags) + len(reasons)) / len(files))
+
+    skipped = manifest.skipped | {p: reasons[i] for p, i in manifest.ids.items() if i in reasons}
+    for path, reason in sorted(skipped.items()):
+        click.echo(f"Skipped {path}: {reason}", err=True)
+    if not tags:
+        raise TagloomError(f"No image in {images} could be read.")
+    found = {path: tags[image] for path, image in manifest.ids.items() if image in tags}
+    write_csv(
+        out, ["image", "labels"], ((path, SEPARATOR.join(kept)) for path, kept in found.items())
+    )
+    click.echo(
+        f"{sum(map(bool, found.values())):,} of {len(found):,} images tagged, {len(skipped):,} skipped: {out}"
+    )

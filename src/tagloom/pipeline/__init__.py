@@ -1,0 +1,1 @@
+"""From a config to Snakemake jobs, and the work of each job."""

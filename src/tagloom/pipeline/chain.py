@@ -1,0 +1,42 @@
+"""A method as it runs: its steps in order, with every setting filled in."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from tagloom.steps import step_class
+
+IMAGE = "image"  # what a step reads to get the pixels
+FINAL = "decide"  # the name of a recipe's last step
+
+
+class Node(BaseModel, frozen=True):
+    """One step of a method. It can be planned with and passed round without importing the step."""
+
+    step: str
+    settings: dict[str, Any]
+    reads: list[str]
+    code: str
+    kind: Literal["image", "fitted", "model"]
+    stored: bool  # its result is kept in the cache
+    cross_fitted: bool  # it is also fitted without each fold, to give held-out results
+
+    @cached_property
+    def instance(self) -> Any:
+        """The step itself."""
+        return step_class(self.step)(**self.settings)
+
+
+Chain = dict[str, Node]
+
+
+def source(read: str) -> str:
+    """Return the step that `name` or `name.output` comes from."""
+    return read.partition(".")[0]
+
+
+def applied_reads(chain: Chain, name: str) -> list[str]:
+    """Return what a step reads for each image, which leaves out other steps' models."""
+    reads = chain[name].reads
+    return [r for r in reads if source(r) not in chain or chain[source(r)].kind != "model"]

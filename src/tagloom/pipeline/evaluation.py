@@ -1,0 +1,99 @@
+"""The job that measures one method on held-out images."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tagloom import metrics
+from tagloom.labels import Labels
+from tagloom.pipeline.artifacts import Artifact
+from tagloom.pipeline.specs import EvaluateSpec, Trial
+
+
+class Outcome(NamedTuple):
+    """One split's test images: their true labels, and the method's answers over the same labels."""
+
+    truth: Labels
+    score: np.ndarray
+    rank: np.ndarray
+    kept: np.ndarray
+
+
+def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
+    """Return what goes into metrics.json. Figures are means over the splits."""
+    trials = [(trial, outcome) for trial in spec.trials if (outcome := outcome_of(trial))]
+    if not trials:
+        return {
+            "metrics": {
+                "task": spec.task,
+                "measured_on": "nothing: too few images are labelled",
+                "splits": [],
+            }
+        }
+    outcomes = [outcome for _, outcome in trials]
+    figures = [_figures(outcome, spec) | _model_figures(trial) for trial, outcome in trials]
+    table = {name: [split[name] for split in figures] for name in figures[0]}
+    result: dict[str, Any] = {"task": spec.task, "measured_on": spec.protocol}
+    result |= {"words_per_image": spec.words} if spec.task == "tagging" else {}
+    result |= {name: float(np.mean(values)) for name, values in table.items()}
+    if len(figures) > 1:
+        result["deviation"] = {
+            name: float(np.std(values, ddof=1)) for name, values in table.items()
+        }
+    result["labels"] = _by_label(outcomes[0])
+    if spec.task == "classification":
+        counts = np.sum([_confusion(outcome) for outcome in outcomes], axis=0)
+        result["confusion"] = {"labels": outcomes[0].truth.names, "counts": counts.tolist()}
+    result["splits"] = [
+        f | {"images": o.truth.images} for f, o in zip(figures, outcomes, strict=True)
+    ]
+    return {"metrics": result}
+
+
+def outcome_of(trial: Trial) -> Outcome | None:
+    """Line up a trial's answers with the truth. None if no test image could be read."""
+    file, decisions = Artifact(trial.truth), trial.sources.decisions
+    truth, scored = Labels(**file.get("labels")), set(decisions.images)
+    ids = {path: i for path, i in zip(truth.images, file.get("ids"), strict=True) if i in scored}
+    if not ids:
+        return None
+    column = {name: j for j, name in enumerate(trial.sources.vocabulary)}
+    truth = truth.of(ids)
+    columns = [column.get(name, -1) for name in truth.names]
+
+    def answers(output: str, unseen: float) -> np.ndarray:
+        values = np.asarray(decisions.column(output, list(ids.values())))
+        return np.pad(values, ((0, 0), (0, 1)), constant_values=unseen)[:, columns]
+
+    return Outcome(
+        truth, answers("score", 0), answers("rank", np.iinfo(np.int16).max), answers("kept", False)
+    )
+
+
+def _figures(outcome: Outcome, spec: EvaluateSpec) -> dict[str, float]:
+    truth = outcome.truth.matrix
+    if spec.task == "classification":
+        figures = {"accuracy": metrics.mean_class_accuracy(_confusion(outcome))}
+    else:
+        figures = metrics.annotation_scores(outcome.rank <= spec.words, truth)
+    figures["map"] = metrics.mean_average_precision(outcome.score, truth)
+    return figures | {f"kept_{k}": v for k, v in metrics.kept_scores(outcome.kept, truth).items()}
+
+
+def _model_figures(trial: Trial) -> dict[str, float]:
+    """What steps say of their own fits, such as the number of rules."""
+    fits = (Artifact(path).get("figures") for path in trial.sources.models.values())
+    return {name: value for figures in fits for name, value in figures.items()}
+
+
+def _confusion(outcome: Outcome) -> np.ndarray:
+    return metrics.confusion(outcome.rank.argmin(axis=1), outcome.truth.matrix)
+
+
+def _by_label(first: Outcome) -> dict[str, dict[str, Any]]:
+    """The kept tags of the first split alone: later splits test the same images again."""
+    counts = metrics.word_counts(first.kept, first.truth.matrix).T.tolist()
+    return {
+        name: dict(zip(("right", "kept", "true"), row, strict=True))
+        for name, row in zip(first.truth.names, counts, strict=True)
+    }

@@ -1,0 +1,68 @@
+"""The job that fits one step on a split's training images."""
+
+from typing import Any
+
+import numpy as np
+
+from tagloom.errors import NothingLearnedError, TagloomError
+from tagloom.labels import Labels
+from tagloom.pipeline.chain import source
+from tagloom.pipeline.flow import Flow, state_of
+from tagloom.pipeline.rows import Rows, named, take
+from tagloom.pipeline.specs import FitSpec, Sources, Training
+
+
+def fit(spec: FitSpec) -> dict[str, Any]:
+    """Return the fitted state; that of each fold; and, from the last step, held-out results."""
+    sources, training = spec.sources, Training.load(spec.training)
+    node, flow = sources.chain[spec.name], sources.flow(training.labels.images)
+    if len(flow.images) < 2:
+        reason = next(iter(flow.skipped.values()), "too few")
+        raise TagloomError(f"Fewer than two of the labelled images can be used ({reason}).")
+    labels = training.labels.of(flow.images)
+    folds = training.folds[np.isin(training.labels.images, flow.images)]
+
+    def fitted(inputs: list[Any], labels: Labels) -> Any:
+        model = node.instance.estimator()
+        node.instance.fit(model, labels, *inputs)
+        return model
+
+    def summary(model: Any) -> dict[str, Any]:
+        return {"model": state_of(model), "figures": node.instance.figures(model)}
+
+    if node.instance.fits_on_held_out:
+        inputs = [_held_out(sources, flow, read, folds) for read in node.reads]
+        model = fitted(inputs, labels)
+        scored = np.flatnonzero(np.isfinite(inputs[0]).reshape(len(folds), -1).all(axis=1))
+        outputs = named(node.instance.apply(model, *(take(column, scored) for column in inputs)))
+        rows = Rows([flow.images[i] for i in scored], outputs, flow.skipped)
+        return summary(model) | {"labels": labels.names, "trained_on": flow.images, **vars(rows)}
+
+    def without(fold: int) -> dict[str, Any] | None:
+        part = sources.flow([i for i, f in zip(flow.images, folds, strict=True) if f != fold], fold)
+        if len(part.images) < 2 or None in part.models.values():
+            return None
+        try:
+            return state_of(fitted([part[read] for read in node.reads], labels.of(part.images)))
+        except NothingLearnedError:
+            return None
+
+    model = fitted([flow[read] for read in node.reads], labels)
+    count = training.folds.max() + 1 if node.cross_fitted else 0
+    return summary(model) | {"folds": [without(fold) for fold in range(count)]}
+
+
+def _held_out(sources: Sources, flow: Flow, read: str, folds: np.ndarray) -> np.ndarray:
+    """Each training image's result from fits that did not see its labels; NaN if there is none."""
+    node = sources.chain[source(read)]
+    if not node.cross_fitted:
+        exact = getattr(node.instance, "leaves_one_out", False)
+        return node.instance.left_out(flow.models[source(read)]) if exact else flow[read]
+    one = sources.flow(flow.images[:1])[read]
+    result = np.full((len(folds), *one.shape[1:]), np.nan, np.float32)
+    for fold in np.unique(folds):
+        rows = np.flatnonzero(folds == fold)
+        part = sources.flow([flow.images[i] for i in rows], fold)
+        if None not in part.models.values():
+            result[rows] = part[read]
+    return result

@@ -1,0 +1,54 @@
+"""The scan stage: find the images and read their labels. It runs once, before any job."""
+
+from pathlib import Path
+
+from tagloom.errors import TagloomError
+from tagloom.inputs.demo import make_demo
+from tagloom.inputs.label_sources import from_file, from_folders
+from tagloom.inputs.scan import scan
+from tagloom.labels import NO, YES
+from tagloom.pipeline.collection import Collection
+from tagloom.pipeline.schema import Config
+
+
+def check_paths(config: Config) -> None:
+    """Refuse a wrong path before anything is written."""
+    if config.images is None:
+        if config.labels is not None:
+            raise TagloomError("Labels were given, but no images folder.")
+    elif not config.images.is_dir():
+        problem = "is not a folder" if config.images.exists() else "does not exist"
+        raise TagloomError(f"The images folder {config.images} {problem}.")
+    elif config.labels is None:
+        raise TagloomError(
+            "Say where the labels are: a file with the columns image,labels, or `folders` if each "
+            "class has a folder (--labels FILE|folders, or labels= in the config)."
+        )
+    elif isinstance(config.labels, Path) and not config.labels.is_file():
+        raise TagloomError(
+            f"The label file {config.labels} does not exist. Give a file, or `folders`."
+        )
+
+
+def gather(config: Config, memory: Path) -> Collection:
+    """Scan the user's images or, if there are none, make and scan the demo."""
+    images, source = config.images, config.labels
+    if images is None:
+        images, source = config.out / "demo/images", config.out / "demo/labels.csv"
+        if not source.exists():
+            make_demo(source.parent)
+    manifest = scan(images, memory)
+    said = (
+        from_file(source, manifest.ids) if isinstance(source, Path) else from_folders(manifest.ids)
+    )
+    labels = said.labels()
+    if not ((labels.matrix == NO).any(axis=0) & (labels.examples > 0)).any():
+        raise TagloomError(
+            f"Every labelled image has the same labels ({', '.join(labels.names)}), so there is "
+            "nothing to tell apart. Add images with another label, such as 'other'."
+        )
+    one_each = bool(((labels.matrix == YES).sum(axis=1) == 1).all())
+    task = config.task if config.task != "auto" else "classification" if one_each else "tagging"
+    return Collection(
+        manifest, labels, said.source, said.sides, said.notes, task, config.images is None
+    )

@@ -1,0 +1,112 @@
+"""Starting a run: check the settings, take the output folder, scan, and plan."""
+
+import json
+import os
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from joblib import cpu_count, parallel_config
+
+from tagloom.errors import TagloomError, some
+from tagloom.files import write_text
+from tagloom.pipeline.config import load_config
+from tagloom.pipeline.gathering import check_paths, gather
+from tagloom.pipeline.jobs import STATE, Plan
+from tagloom.pipeline.planner import Planner
+from tagloom.pipeline.recipes import chain_of
+from tagloom.pipeline.schema import Config
+from tagloom.pipeline.sweeps import grids_of
+
+# Names the plan of the run in progress, for the Snakefile to find when it is parsed again.
+PLAN_VARIABLE = "TAGLOOM_PLAN"
+_locks: list[FileLock] = []  # held until the process ends
+
+
+def plan_for(workflow: Any) -> Plan:
+    """Return the plan for a Snakefile. Only a run's first process scans."""
+    if path := os.environ.get(PLAN_VARIABLE):
+        return Plan.model_validate_json(Path(path).read_bytes())
+    overrides = workflow.config_settings.config.items()
+    files = [
+        Path(workflow.basedir) / "config.yaml",
+        *map(Path, workflow.config_settings.configfiles),
+    ]
+    return start(load_config(files, overrides), workflow.resource_settings.cores or cpu_count())
+
+
+def start(config: Config, cores: int) -> Plan:
+    """Plan a run, and hold its output folder for as long as this process lives."""
+    cores = min(cores, cpu_count())
+    _check_recipes(config)
+    check_paths(config)
+    plan = Plan(out=config.out, cache=config.cache or STATE / "cache")
+    if set("{}") & set(str(plan.cache)):
+        raise TagloomError(f"Snakemake cannot use a cache path with braces: {plan.cache}")
+    _lock(config.out)
+    started = time.perf_counter()
+    with parallel_config("threading", n_jobs=cores):
+        collection = gather(config, config.out / STATE / "hashes.json")
+    seconds = time.perf_counter() - started
+    config = config.model_copy(update={"task": collection.task})
+    chains, grids = (
+        {method: chain_of(config, method) for method in config.methods},
+        grids_of(config),
+    )
+    Planner(plan, config, collection, cores).add_run(chains, grids, seconds)
+    _claim(plan, config)
+    for chain in [*chains.values(), *(chain for grid in grids for _, chain in grid.cells)]:
+        for node in chain.values():
+            node.instance.prepare()
+    write_text(config.out / STATE / "plan.json", plan.model_dump_json())
+    os.environ[PLAN_VARIABLE] = str(config.out / STATE / "plan.json")
+    return plan
+
+
+def _check_recipes(config: Config) -> None:
+    """Check the methods that will run, and any other that the user has changed."""
+    shipped = load_config().recipes
+    touched = [name for name, recipe in config.recipes.items() if recipe != shipped.get(name)]
+    for method in [*config.methods, *touched]:
+        chain_of(config, method)
+    grids_of(config)
+
+
+def _lock(out: Path) -> None:
+    try:
+        (out / STATE).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(out / STATE / "lock")
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise TagloomError(
+            f"Another run is using {out}. Wait for it, or choose another folder."
+        ) from None
+    except OSError as error:
+        raise TagloomError(
+            f"The output folder {out} cannot be written: {error.strerror}."
+        ) from error
+    _locks.append(lock)
+    # Snakemake's own lock survives a kill. Ours does not, so any that is there now is stale.
+    shutil.rmtree(out / ".snakemake/locks", ignore_errors=True)
+
+
+def _claim(plan: Plan, config: Config) -> None:
+    """Refuse to replace a file that no run of ours wrote."""
+    record = plan.out / STATE / "ours.json"
+    ours = set(json.loads(record.read_text())) if record.exists() else set()
+    outputs = {path for job in plan.jobs.values() for path in job.outputs}
+    if isinstance(config.labels, Path) and config.labels.resolve() in {
+        (plan.out / p).resolve() for p in outputs
+    }:
+        raise TagloomError(
+            f"This run would overwrite its label file, {config.labels}. Copy that elsewhere first."
+        )
+    if theirs := sorted(path for path in outputs - ours if (plan.out / path).exists()):
+        raise TagloomError(
+            f"{plan.out} holds files that tagloom did not write and would replace: {some(theirs)}. "
+            "Move them, or choose another output folder."
+        )
+    if not outputs <= ours:
+        write_text(record, json.dumps(sorted(ours | outputs)))

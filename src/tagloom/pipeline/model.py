@@ -1,0 +1,122 @@
+"""A finished method, saved in one file and applied to new images."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from tagloom.errors import TagloomError, suggest
+from tagloom.inputs.content import content_id
+from tagloom.parallel import blocks
+from tagloom.pipeline.artifacts import Artifact, save
+from tagloom.pipeline.chain import FINAL, Chain, Node
+from tagloom.pipeline.flow import Flow, restore, state_of
+from tagloom.pipeline.rows import Rows
+
+FORMAT = 1
+BATCH = 200
+
+
+@dataclass
+class Model:
+    """A chain of steps with all that they learned.
+
+    `examples` gives the path, under `root`, of each training image. Only explanations use them.
+    """
+
+    method: str
+    labels: list[str]
+    chain: Chain
+    estimators: dict[str, Any]
+    root: Path
+    examples: dict[str, str]
+
+    @classmethod
+    def load(cls, folder: Path | str, method: str | None = None) -> Self:
+        """Open a run's output folder, one method's folder, or its `model.npz`."""
+        path = Path(folder)
+        file = Artifact(path if path.is_file() else method_folder(path, method) / "model.npz")
+        if "format" not in file:
+            raise TagloomError(f"{file.path} is not a tagloom model.")
+        if (version := file.get("format")) > FORMAT:
+            raise TagloomError(
+                f"{file.path} has format {version}, but this tagloom reads up to {FORMAT}. Upgrade tagloom."
+            )
+        tree = file.get()
+        chain = {name: Node(**node) for name, node in tree["chain"].items()}
+        estimators = {name: restore(chain[name], state) for name, state in tree["states"].items()}
+        return cls(
+            tree["method"], tree["labels"], chain, estimators, Path(tree["root"]), tree["examples"]
+        )
+
+    def save(self, path: Path) -> None:
+        """Write the model, with each step's settings and code digest."""
+        chain = {name: node.model_dump() for name, node in self.chain.items()}
+        states = {name: state_of(estimator) for name, estimator in self.estimators.items()}
+        about = {
+            "method": self.method,
+            "labels": self.labels,
+            "root": str(self.root),
+            "examples": self.examples,
+        }
+        made_with = {name: node.instance.provenance() for name, node in self.chain.items()}
+        save(
+            path,
+            {"format": FORMAT, **about, "chain": chain, "made_with": made_with, "states": states},
+        )
+
+    def flow(self, files: Mapping[str, Path]) -> Flow:
+        """Read images, given as content id -> file, so that any step's result can be asked for."""
+        stored: dict[str, Rows] = {}
+        for name, node in self.chain.items():
+            if node.kind == "image":
+                node.instance.prepare()
+                stored[name] = Flow(self.chain, list(files), stored, {}).rows(name, files)
+        return Flow(self.chain, list(files), stored, self.estimators)
+
+    def decide(self, files: Mapping[str, Path]) -> Iterator[Rows]:
+        """Yield `score`, `rank` and `kept`, a batch of images at a time."""
+        items = list(files.items())
+        for part in blocks(len(items), BATCH):
+            yield self.flow(dict(items[part])).rows(FINAL, files)
+
+    def tag(self, files: Iterable[Path | str]) -> dict[str, list[str]]:
+        """Return each file's kept labels, likeliest first. A file that is no image is left out."""
+        ids = {str(file): content_id(file) for file in files}
+        batches = self.decide({image: Path(file) for file, image in ids.items()})
+        tags = {image: kept for rows in batches for image, kept in self.kept_tags(rows).items()}
+        return {file: tags[image] for file, image in ids.items() if image in tags}
+
+    def kept_tags(self, decisions: Rows) -> dict[str, list[str]]:
+        """Return each image's kept labels, likeliest first."""
+        rows = zip(
+            decisions.images,
+            *(decisions.outputs.get(o, []) for o in ("score", "kept")),
+            strict=True,
+        )
+        return {image: likeliest_first(self.labels, score, kept) for image, score, kept in rows}
+
+
+def likeliest_first(labels: list[str], score: np.ndarray, chosen: np.ndarray) -> list[str]:
+    """Name one image's chosen labels."""
+    return [labels[j] for j in sorted(np.flatnonzero(chosen), key=lambda j: -score[j])]
+
+
+def method_folder(out: Path, method: str | None) -> Path:
+    """Find a method's results. The default is the latest run's first method."""
+    if (out / "model.npz").is_file() and method in (None, out.resolve().name):
+        return out
+    finished = sorted(path.parent.name for path in out.glob("*/model.npz"))
+    if not finished:
+        raise TagloomError(f"{out} holds no finished run. Give the --out folder of `tagloom run`.")
+    if method is None and (out / "run.json").is_file():
+        method = json.loads((out / "run.json").read_bytes())["methods"][0]
+    if method is None and len(finished) == 1:
+        method = finished[0]
+    if method not in finished:
+        wanted = f"no results of {method!r}" if method else "several methods: give --method"
+        raise TagloomError(f"{out} holds {wanted}. {suggest(method or '', finished)}")
+    return out / str(method)

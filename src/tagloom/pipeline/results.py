@@ -1,0 +1,32 @@
+"""Reading a method's results back out of the cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tagloom.parallel import blocks
+from tagloom.pipeline.collection import Collection
+from tagloom.pipeline.model import Model
+from tagloom.pipeline.specs import Sources
+
+
+def model_of(method: str, sources: Sources, collection: Collection) -> Model:
+    """Gather a method's fitted steps."""
+    estimators = {name: sources.model(name) for name in sources.models}
+    paths = collection.manifest.paths
+    examples = {image: paths[image] for image in sources.trained_on}
+    return Model(
+        method, sources.vocabulary, sources.chain, estimators, collection.manifest.root, examples
+    )
+
+
+def decisions_by_path(
+    sources: Sources, collection: Collection, *outputs: str
+) -> Iterator[tuple[list[str], list[np.ndarray]]]:
+    """Yield paths in order, a batch at a time, with some of the last step's outputs for them."""
+    decisions, ids = sources.decisions, collection.manifest.ids
+    scored = set(decisions.images)
+    paths = [path for path, image in ids.items() if image in scored]
+    for part in blocks(len(paths), max(1, 20_000_000 // len(sources.vocabulary))):
+        images = [ids[path] for path in paths[part]]
+        yield paths[part], [np.asarray(decisions.column(output, images)) for output in outputs]

@@ -1,0 +1,89 @@
+"""A step's results for some images, in memory and in shards on disk."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tagloom.errors import NothingLearnedError
+from tagloom.pipeline.artifacts import Artifact
+from tagloom.steps.base import Column
+
+
+@dataclass
+class Rows:
+    """Row i of every output belongs to `images[i]`, a content id."""
+
+    images: list[str]
+    outputs: dict[str, Column]
+    skipped: dict[str, str] = field(default_factory=dict)  # content id -> reason
+
+    def column(self, output: str, images: Sequence[str]) -> Column:
+        """Return one output, or the first if `output` is empty, for these images."""
+        values = self.outputs[output or next(iter(self.outputs))]
+        row = {image: i for i, image in enumerate(self.images)}
+        return take(values, [row[image] for image in images])
+
+
+class Shards:
+    """The same interface over files, reading only the outputs that are asked for."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._files = [open_result(path) for path in paths]
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[int, int]]:
+        return {
+            image: (number, row)
+            for number, file in enumerate(self._files)
+            for row, image in enumerate(file.get("images"))
+        }
+
+    @property
+    def images(self) -> list[str]:
+        """The images that have a result."""
+        return list(self._places)
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The images that have none, and why."""
+        return {k: reason for file in self._files for k, reason in file.get("skipped").items()}
+
+    def column(self, output: str, images: Sequence[str]) -> Column:
+        """Return one output, or the first if `output` is empty, for these images."""
+        files, rows = np.array([self._places[image] for image in images]).reshape(-1, 2).T
+        gathered: list[Any] = [None] * len(images)
+        for number in np.unique(files):
+            file, wanted = self._files[number], np.flatnonzero(files == number)
+            values = take(file.get("outputs", output or file.keys("outputs")[0]), rows[wanted])
+            if len(wanted) == len(images):
+                return values
+            for place, value in zip(wanted, values, strict=True):
+                gathered[place] = value
+        return stack(gathered)
+
+
+def open_result(path: Path) -> Artifact:
+    """Open a job's output, and raise the failure that it records, if any."""
+    artifact = Artifact(path)
+    if "failure" in artifact:
+        raise NothingLearnedError(artifact.get("failure"))
+    return artifact
+
+
+def stack(values: list[np.ndarray]) -> Column:
+    """Make one array if the shapes allow it."""
+    return np.stack(values) if len({np.shape(value) for value in values}) == 1 else values
+
+
+def take(column: Column, rows: Any) -> Column:
+    """Select rows by number."""
+    return column[rows] if isinstance(column, np.ndarray) else stack([column[i] for i in rows])
+
+
+def named(result: Any) -> dict[str, Any]:
+    """Give a step's only output a name."""
+    return result if isinstance(result, dict) else {"value": result}

@@ -1,0 +1,51 @@
+"""The schema of config.yaml. Each step is the schema of its own settings."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
+
+
+def _listed(value: Any) -> Any:
+    """Let `a,b` stand for `[a, b]`."""
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return [] if value is None else value
+
+
+def _grids(value: Any) -> Any:
+    return [value] if isinstance(value, dict) and value else value or []
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Place = Annotated[Path, BeforeValidator(lambda value: Path(str(value)).expanduser().absolute())]
+
+
+class Evaluation(BaseModel, extra="forbid"):
+    """How quality is measured."""
+
+    holdout: float = Field(gt=0, lt=1)
+    train_per_class: PositiveInt | None
+    repeats: int = Field(ge=1, le=100)
+    refit: bool
+    folds: int = Field(ge=2, le=20)
+    words: PositiveInt
+
+
+class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    """Every setting of a run. `recipes` gathers the top-level keys that define methods."""
+
+    images: Place | None
+    labels: Literal["folders"] | Place | None = Field(union_mode="left_to_right")
+    out: Place
+    cache: Place | None
+    methods: Names = Field(min_length=1)
+    task: Literal["auto", "tagging", "classification"]
+    backbone: Literal["fast", "accurate"]
+    int8: bool
+    seed: int = Field(ge=0, lt=2**31)
+    evaluation: Evaluation
+    sweep: Annotated[
+        list[dict[str, Annotated[list[Any], BeforeValidator(_listed)]]], BeforeValidator(_grids)
+    ]
+    recipes: dict[str, dict[str, Any]]

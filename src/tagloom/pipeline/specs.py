@@ -1,0 +1,146 @@
+"""What a job is told. The planner writes these as JSON, and jobs read nothing else of the config."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from tagloom.labels import Labels
+from tagloom.pipeline.artifacts import Artifact
+from tagloom.pipeline.chain import FINAL, Chain
+from tagloom.pipeline.flow import Flow, restore
+from tagloom.pipeline.rows import Shards, open_result
+
+
+class Sources(BaseModel):
+    """Where a chain's fitted models and stored results are, by step."""
+
+    chain: Chain
+    models: dict[str, Path] = {}
+    shards: dict[str, list[Path]] = {}
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file named here."""
+        return [*self.models.values(), *(path for paths in self.shards.values() for path in paths)]
+
+    def flow(self, images: Sequence[str], fold: int | None = None) -> Flow:
+        """Open the files. With `fold`, cross-fitted steps are those fitted without that fold."""
+        stored = {name: Shards(paths) for name, paths in self.shards.items() if name != FINAL}
+        return Flow(self.chain, images, stored, {n: self.model(n, fold) for n in self.models})
+
+    def model(self, name: str, fold: int | None = None) -> Any:
+        """Load one step's estimator, or None if nothing could be learned without that fold."""
+        node, file = self.chain[name], open_result(self.models[name])
+        held_out = fold is not None and node.cross_fitted
+        state = file.get("folds", fold or 0) if held_out else file.get("model")
+        return None if state is None else restore(node, state)
+
+    @property
+    def decisions(self) -> Shards:
+        """The last step's `score`, `rank` and `kept`."""
+        return Shards(self.shards[FINAL])
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        """The labels, in the order of the last step's columns."""
+        return open_result(self.models[FINAL]).get("labels")
+
+    @property
+    def trained_on(self) -> list[str]:
+        """The training images that could be used, in the order in which steps saw them."""
+        return open_result(self.models[FINAL]).get("trained_on")
+
+
+class Training(NamedTuple):
+    """The labels of a split's training images, and the fold of each."""
+
+    labels: Labels
+    folds: np.ndarray
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read what the planner wrote."""
+        file = Artifact(path)
+        return cls(Labels(**file.get("labels")), file.get("folds"))
+
+
+class Spec(BaseModel):
+    """One job."""
+
+    title: str  # for people: "fuzzy-rules, prune"
+    # In a sweep, settings that learn nothing are a result, not an error.
+    tolerant: bool = False
+
+
+class ApplySpec(Spec):
+    """Run one step on a shard of images."""
+
+    name: str
+    sources: Sources
+    images: list[str]
+    files: dict[str, Path]
+
+
+class FitSpec(Spec):
+    """Fit one step."""
+
+    name: str
+    sources: Sources
+    training: Path
+
+
+class Trial(BaseModel):
+    """One split's results, and the file with its test images' true labels."""
+
+    sources: Sources
+    truth: Path
+
+
+class EvaluateSpec(Spec):
+    """Measure a method on one or more splits."""
+
+    trials: list[Trial]
+    task: str
+    words: int
+    protocol: str
+
+
+class PublishSpec(Spec):
+    """Write one method's folder."""
+
+    method: str
+    sources: Sources
+    collection: Path
+    metrics: Path
+    thumbnails: Path
+
+
+class MethodView(BaseModel):
+    """What the report shows of one method."""
+
+    final: Sources
+    first_trial: Trial | None
+    metrics: Path
+
+
+class SweepView(BaseModel):
+    """A grid of settings for one method, with each cell's metrics."""
+
+    method: str
+    settings: list[str]
+    cells: list[tuple[list[Any], Path]]
+
+
+class ReportSpec(Spec):
+    """Write the report and the files that span methods."""
+
+    collection: Path
+    methods: dict[str, MethodView]
+    sweeps: list[SweepView]
+    thumbnails: Path
+    scan_seconds: float
+    stages: dict[str, list[Path]]

@@ -1,0 +1,163 @@
+"""From a chain and a split to jobs. Equal steps get equal keys, and so are done once."""
+
+from collections.abc import Iterable
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+
+from tagloom.pipeline.chain import FINAL, IMAGE, Chain, applied_reads, source
+from tagloom.pipeline.digests import digest
+from tagloom.pipeline.jobs import Plan
+from tagloom.pipeline.specs import ApplySpec, FitSpec, Sources
+from tagloom.pipeline.splits import Split
+
+SMALLEST_SHARE = 25  # a shard for each core, unless that makes them under 1/25 of a full one
+THREADED_FIT = 1000  # with fewer training images than this, a fit gets one thread
+
+
+class Wiring:
+    """Adds to a plan the jobs that one method needs on one split."""
+
+    def __init__(
+        self, workshop: "Workshop", title: str, chain: Chain, split: Split, tolerant: bool = False
+    ) -> None:
+        self._workshop, self._plan = workshop, workshop.plan
+        self._title, self._chain, self._split, self._tolerant = title, chain, split, tolerant
+        self.keys: dict[str, str] = {}
+        for name, node in chain.items():
+            reads = [
+                (self.keys.get(source(read), read), read.partition(".")[2]) for read in node.reads
+            ]
+            learned = None
+            if node.kind != "image":
+                learned = (
+                    split.key if node.instance.supervised or node.cross_fitted else split.images_key
+                )
+            identity = digest(
+                node.step,
+                node.settings,
+                node.code,
+                node.cross_fitted,
+                reads,
+                learned,
+                workshop.scripts,
+            )
+            self.keys[name] = f"{type(node.instance).__name__.lower()}-{identity}"
+
+    def results(self, images: list[str], everything: bool = False) -> Sources:
+        """Plan the last step's results for these images; with `everything`, all steps' too."""
+        sources = self._sources(self._chain if everything else [FINAL], images)
+        for name in self._chain if everything else [FINAL]:
+            if self._chain[name].kind != "image":
+                sources.models[name] = self._fit(name)
+        return sources
+
+    def _sources(self, reads: Iterable[str], images: list[str]) -> Sources:
+        """Find stored results, and for the others the model and, in turn, what it reads."""
+        sources, pending = Sources(chain=self._chain), list(map(source, reads))
+        for name in pending:
+            if name not in self._chain or name in sources.models or name in sources.shards:
+                continue
+            if self._chain[name].stored:
+                sources.shards[name] = self._shards(name, images)
+            else:
+                sources.models[name] = self._fit(name)
+                if self._chain[name].kind != "model":
+                    pending += map(source, applied_reads(self._chain, name))
+        return sources
+
+    def _fit(self, name: str) -> Path:
+        node, training = self._chain[name], self._split.training
+        output = self._plan.path(node.instance.stage, f"{self.keys[name]}/fit")
+        if str(output) not in self._plan.jobs:
+            sources = self._sources(node.reads, training.images)
+            labels = self._plan.keep(
+                {"labels": vars(training), "folds": self._split.folds}, self._split.key
+            )
+            title = f"{self._title}, {name}"
+            spec = FitSpec(
+                title=title, tolerant=self._tolerant, name=name, sources=sources, training=labels
+            )
+            threads = self._workshop.cores if len(training.images) >= THREADED_FIT else 1
+            self._plan.add(
+                output,
+                spec,
+                sources.paths,
+                stage=node.instance.stage,
+                script="fit",
+                threads=threads,
+                images=len(training.images),
+            )
+        return output
+
+    def _shards(self, name: str, images: list[str]) -> list[Path]:
+        """Reuse the shards that hold any of these images, and add new ones for the rest."""
+        step, key = self._chain[name].instance, self.keys[name]
+        homes = self._workshop.homes(step.stage, key)
+        if getattr(step, "fits_on_held_out", False):  # its fit gives the training images' results
+            homes |= dict.fromkeys(self._split.training.images, self._fit(name))
+        missing = [image for image in images if image not in homes]
+        for part in self._cut(missing, step.images_per_job):
+            homes |= dict.fromkeys(part, self._plan.path(step.stage, f"{key}/{digest(part)}"))
+        paths = list(dict.fromkeys(homes[image] for image in images))
+        if new := {path for path in paths if str(path) not in self._plan.jobs}:
+            members: dict[Path, list[str]] = {path: [] for path in paths if path in new}
+            for image, path in homes.items():
+                if path in new and image in self._workshop.files:
+                    members[path].append(image)
+            for path, part in members.items():
+                self._apply(name, path, part)
+        return paths
+
+    def _cut(self, images: list[str], most: int) -> list[list[str]]:
+        """Make even shards, in a number that keeps every core busy to the end."""
+        if not images:
+            return []
+        cores, needed = self._workshop.cores, ceil(len(images) / most)
+        count = max(needed, min(ceil(needed / cores) * cores, len(images) * SMALLEST_SHARE // most))
+        return [part.tolist() for part in np.array_split(np.array(images), count)]
+
+    def _apply(self, name: str, output: Path, images: list[str]) -> None:
+        node = self._chain[name]
+        sources = self._sources(applied_reads(self._chain, name), images)
+        if node.kind != "image":
+            sources.models[name] = self._fit(name)
+        files = (
+            {image: self._workshop.files[image] for image in images} if IMAGE in node.reads else {}
+        )
+        title = f"{self._title}, {name}"
+        spec = ApplySpec(
+            title=title,
+            tolerant=self._tolerant,
+            name=name,
+            sources=sources,
+            images=images,
+            files=files,
+        )
+        self._plan.add(
+            output,
+            spec,
+            sources.paths,
+            stage=node.instance.stage,
+            script="apply",
+            images=len(images),
+        )
+
+
+class Workshop:
+    """What the wirings of one run share: the plan, the files, and which shard holds which image."""
+
+    def __init__(self, plan: Plan, files: dict[str, Path], cores: int, scripts: str) -> None:
+        self.plan, self.files, self.cores, self.scripts = plan, files, cores, scripts
+        self._homes: dict[str, dict[str, Path]] = {}
+
+    def homes(self, stage: str, key: str) -> dict[str, Path]:
+        """Map images to one step's shards, starting from those that earlier runs left."""
+        if key not in self._homes:
+            homes = self._homes[key] = {}
+            for file in sorted((self.plan.out / self.plan.cache / stage / key).glob("*.npz")):
+                path = self.plan.path(stage, f"{key}/{file.stem}")
+                if file.stem != "fit" and (shard := self.plan.open(path)) and "images" in shard:
+                    homes |= dict.fromkeys([*shard.get("images"), *shard.get("skipped")], path)
+        return self._homes[key]

@@ -1,0 +1,27 @@
+"""Rendering pages. Everything put into one is escaped, and none loads anything from elsewhere."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tagloom.files import write_text
+from tagloom.views.explanation import whereabouts
+
+_templates = Environment(
+    loader=PackageLoader("tagloom.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "percent": lambda share: f"{share:.0%}",
+    "thousands": lambda count: f"{round(count):,}",
+    "whereabouts": whereabouts,
+}
+
+
+def write_page(path: Path, template: str, **context: Any) -> None:
+    """Render a template to a file."""
+    write_text(path, _templates.get_template(template).render(context))

@@ -1,0 +1,33 @@
+"""The steps that recipes can name. A step from another package is named `module:Class`."""
+
+from importlib import import_module
+
+from tagloom.errors import TagloomError, suggest
+from tagloom.steps.base import Step
+
+# Each has a module of its own, so that an edit reruns only that step and a job imports only its own.
+STEPS = {
+    "backbone": "backbone:Backbone",
+    "calibrate": "calibrate:Calibrate",
+    "fuzzify": "fuzzify:Fuzzify",
+    "grow-regions": "grow_regions:GrowRegions",
+    "hand-made": "hand_made:HandMade",
+    "kernel-ridge": "kernel_ridge:KernelRidge",
+    "mine-rules": "mine_rules:MineRules",
+    "normalise": "normalise:Normalise",
+    "prune-rules": "prune_rules:PruneRules",
+}
+
+
+def step_class(name: str) -> type[Step]:
+    """Import a step."""
+    if name not in STEPS and ":" not in name:
+        raise TagloomError(f"There is no step {name!r}. {suggest(name, STEPS)}")
+    module, _, attribute = (f"{__name__}.{STEPS[name]}" if name in STEPS else name).partition(":")
+    try:
+        found = getattr(import_module(module), attribute)
+    except (ImportError, AttributeError) as error:
+        raise TagloomError(f"The step {name!r} cannot be imported: {error}.") from error
+    if not (isinstance(found, type) and issubclass(found, Step)):
+        raise TagloomError(f"{name!r} is not a step: derive it from ImageStep or FittedStep.")
+    return found

@@ -1,0 +1,38 @@
+"""Features from a pretrained vision transformer."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from tagloom.neural.backbones import load_backbone
+from tagloom.neural.regions import group_patches
+from tagloom.steps.base import ImageStep
+
+
+class Backbone(ImageStep):
+    """One pass gives the image's `vector`, a map of `regions`, and the `region_vectors`."""
+
+    stage = "features"
+    images_per_job = 750
+
+    backbone: Literal["fast", "accurate"] = "fast"
+    int8: bool = True
+    side: int = Field(384, ge=64)
+    regions: int = Field(8, ge=1, le=64)
+
+    def prepare(self) -> None:
+        for network in load_backbone(self.backbone, self.int8).networks:
+            network.prepare()
+
+    def provenance(self) -> dict[str, str]:
+        checkpoint = load_backbone(self.backbone, self.int8).networks[0].checkpoint
+        return {"repository": checkpoint.repository, "revision": checkpoint.revision}
+
+    def extract(self, image: np.ndarray) -> dict[str, np.ndarray]:
+        backbone = load_backbone(self.backbone, self.int8)
+        vector, patches = backbone.embed(image)
+        regions = group_patches(patches, self.regions)
+        masks = regions.ravel() == np.arange(regions.max() + 1)[:, None]
+        pooled = backbone.pool(patches.reshape(regions.size, -1), masks)
+        return {"vector": vector, "regions": regions, "region_vectors": pooled.astype(np.float16)}

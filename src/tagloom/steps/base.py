@@ -1,0 +1,100 @@
+"""The two kinds of step that recipes are made of.
+
+A step's fields are its settings. Its result is one array for each image, or a dict of such
+outputs; a recipe reads the first as `name` and any of them as `name.output`.
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from tagloom.labels import Labels
+
+Stage = Literal["segment", "features", "encode", "learn", "decide"]
+# One array for each image: stacked if their shapes agree, and otherwise a list.
+Column = np.ndarray | list[np.ndarray]
+
+
+class Step(BaseModel):
+    """Settings, and what every step may say about itself."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    stage: ClassVar[Stage]
+    images_per_job: ClassVar[int] = 10_000
+
+    def needed(self) -> bool:
+        """Whether the step has anything to add under these settings. If not, it is left out."""
+        return True
+
+    def prepare(self) -> None:
+        """Fetch what the step needs. Called once, before any job starts."""
+
+    def provenance(self) -> dict[str, str]:
+        """Name what, besides settings and code, the result depends on. A saved model records it."""
+        return {}
+
+    def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str] | None:
+        """Name the result's last axis, given the names of the first input's."""
+        return None
+
+
+class ImageStep(Step):
+    """Works on each image alone. Results are cached by the image's content."""
+
+    images_per_job: ClassVar[int] = 1000
+    # `image` arrives as uint8 RGB, shrunk to fit this many pixels each way.
+    side: int = 256
+
+    def extract(self, *inputs: Any, **_: Any) -> np.ndarray | dict[str, np.ndarray]:
+        """Return the result for one image, from one argument for each thing that the step reads."""
+        raise NotImplementedError
+
+
+class FittedStep(Step):
+    """Is fitted on training images, and then applied to any.
+
+    What is saved of the estimator is its attributes that end in `_`. They must be arrays, numbers,
+    text, or lists and dicts of those.
+    """
+
+    supervised: ClassVar[bool] = True
+    # Its result is worth storing, and not working out again wherever it is read.
+    costly: ClassVar[bool] = False
+    # It has no result for images: steps that read it get its estimator, in `fit` alone.
+    model_only: ClassVar[bool] = False
+    # It is fitted on what its inputs give for each image when fitted without that image.
+    fits_on_held_out: ClassVar[bool] = False
+
+    def estimator(self) -> Any:
+        """Return the unfitted estimator."""
+        raise NotImplementedError
+
+    def fit(self, model: Any, labels: Labels, *inputs: Any, **_: Any) -> None:
+        """Fit the estimator in place."""
+        model.fit(*inputs, labels.matrix if self.supervised else None)
+
+    def apply(self, model: Any, *inputs: Any, **_: Any) -> Column | dict[str, Column]:
+        """Return the result for some images."""
+        return model.transform(*inputs)
+
+    def figures(self, model: Any) -> dict[str, float]:
+        """Return numbers about the fit, for metrics.json and the tables of sweeps."""
+        return {}
+
+
+class ScoringStep(FittedStep):
+    """Gives each image a score for each label, on about the scale of log-odds."""
+
+    stage: ClassVar[Stage] = "learn"
+    # `left_out` is exact and cheap, so no folds need be fitted.
+    leaves_one_out: ClassVar[bool] = False
+
+    def apply(self, model: Any, *inputs: Any, **_: Any) -> Column | dict[str, Column]:
+        return model.label_scores(*inputs)
+
+    def left_out(self, model: Any) -> np.ndarray:
+        """Return each training image's result from a fit without it."""
+        raise NotImplementedError

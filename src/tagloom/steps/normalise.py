@@ -1,0 +1,14 @@
+"""Centring and normalising."""
+
+from tagloom.learn.normalise import PartNormaliser
+from tagloom.steps.base import FittedStep
+
+
+class Normalise(FittedStep):
+    """Gives one unit vector an image."""
+
+    stage = "encode"
+    supervised = False
+
+    def estimator(self) -> PartNormaliser:
+        return PartNormaliser()

@@ -1,0 +1,77 @@
+"""How a fitted step presents itself: its tables, its part of the report, and its reasons."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from tagloom.pipeline.flow import Flow
+    from tagloom.pipeline.model import Model
+
+
+@dataclass
+class Picture:
+    """An image by its content id, with a coarse boolean mask of the part that matters."""
+
+    image: str
+    mask: np.ndarray | None = None
+
+
+@dataclass
+class Term:
+    """One part of a reason, the degree to which it holds, where, and examples of what it means."""
+
+    text: str
+    degree: float | None = None
+    place: Picture | None = None
+    examples: list[Picture] = field(default_factory=list)
+
+
+@dataclass
+class Reason:
+    """One thing that counted. Where reasons add up, it adds `weight * degree` to the log-odds."""
+
+    text: str
+    weight: float
+    degree: float = 1.0
+    terms: list[Term] = field(default_factory=list)
+
+
+@dataclass
+class Evidence:
+    """A step's reasons for one label. With `base`, its score is exactly `base` plus the reasons."""
+
+    reasons: list[Reason]
+    base: float | None = None
+
+
+class View:
+    """Presents the step `name` of a model."""
+
+    template: ClassVar[str | None] = None  # its section of the report, which is given the view
+
+    def __init__(self, model: "Model", name: str) -> None:
+        self.model, self.name = model, name
+        self.node, self.estimator = model.chain[name], model.estimators[name]
+
+    def tables(self) -> dict[str, "pa.Table"]:
+        """Return Parquet files for the method's folder, by name."""
+        return {}
+
+    def pages(self) -> list[str]:
+        """Name templates that become pages of the same name in the method's folder."""
+        return []
+
+    def evidence(self, flow: "Flow", row: int, label: int) -> Evidence:
+        """Say why one image of the flow got its score for one label."""
+        return Evidence([])
+
+    def examine(self, flow: "Flow") -> None:
+        """Look at a sample of images, for the section of the report."""
+
+    def upstream(self, step: str) -> Any:
+        """Return the name of the chain's step of this kind, if it has one."""
+        return next((name for name, node in self.model.chain.items() if node.step == step), None)

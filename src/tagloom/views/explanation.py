@@ -1,0 +1,58 @@
+"""Why an image got its tags."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tagloom.pipeline.chain import FINAL, source
+from tagloom.pipeline.flow import Flow
+from tagloom.pipeline.model import Model
+from tagloom.views import views_of
+from tagloom.views.base import Reason
+
+
+@dataclass
+class Explanation:
+    """With `base`, `score` is exactly the logistic of `base` plus each reason's weight × degree."""
+
+    label: str
+    score: float
+    kept: bool
+    base: float | None
+    reasons: list[Reason]
+
+
+class Explainer:
+    """Explains a model's decisions on the images of a flow."""
+
+    def __init__(self, model: Model, flow: Flow) -> None:
+        self.model, self.flow, self.views = model, flow, views_of(model)
+
+    def best_labels(self, row: int) -> list[int]:
+        """Return the kept labels, likeliest first, or else the one likeliest."""
+        order = np.argsort(-self.flow[f"{FINAL}.score"][row], kind="stable")
+        return (order[self.flow[f"{FINAL}.kept"][row][order]].tolist()) or [int(order[0])]
+
+    def explain(self, row: int, label: int) -> Explanation:
+        """Gather every view's reasons for one image and label."""
+        decider, reads = self.model.estimators[FINAL], self.model.chain[FINAL].reads
+        reasons, base = [], None
+        for view in self.views:
+            evidence = view.evidence(self.flow, row, label)
+            if evidence.base is not None and [view.name] == list(map(source, reads)):
+                slope = float(decider.slopes_[label, 0])
+                base = slope * evidence.base + float(decider.intercepts_[label])
+                evidence.reasons = [replace(r, weight=slope * r.weight) for r in evidence.reasons]
+            reasons += evidence.reasons
+        score, kept = (self.flow[f"{FINAL}.{output}"][row, label] for output in ("score", "kept"))
+        return Explanation(self.model.labels[label], float(score), bool(kept), base, reasons)
+
+
+def whereabouts(mask: np.ndarray) -> str:
+    """Say where in the picture a region lies."""
+    y, x = (
+        np.mean(axis + 0.5) / size for axis, size in zip(np.nonzero(mask), mask.shape, strict=True)
+    )
+    height = "top" if y < 0.36 else "bottom" if y > 0.64 else ""
+    side = "left" if x < 0.36 else "right" if x > 0.64 else ""
+    return f"{f'{height} {side}'.strip() or 'centre'}, {max(mask.mean(), 0.01):.0%} of the picture"

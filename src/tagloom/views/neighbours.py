@@ -1,0 +1,41 @@
+"""Kernel regression explained by the labelled images that counted most."""
+
+import numpy as np
+
+from tagloom.pipeline.flow import Flow
+from tagloom.views.base import Evidence, Picture, Reason, Term, View
+
+SHOWN = 4
+NEAREST = 256
+
+
+class NeighboursView(View):
+    """A score is a weighted sum of the labelled images' yes and no; these are the heaviest yeses.
+
+    The weights are solved for among the nearest images alone, which carry nearly all of them.
+    """
+
+    def evidence(self, flow: Flow, row: int, label: int) -> Evidence:
+        model, vector = self.estimator, flow[self.node.reads[0]][row : row + 1]
+        likeness = model.points_ @ vector[0]
+        near = np.argsort(-likeness, kind="stable")[:NEAREST]
+        kernel = np.exp(model.gamma * (model.points_[near] @ model.points_[near].T - 1))
+        shares = np.linalg.solve(
+            kernel + model.ridge * np.eye(len(near)), np.exp(model.gamma * (likeness[near] - 1))
+        )
+        shares *= model.point_labels_[near, label]
+        images, reasons = list(self.model.examples), []
+        for best in np.argsort(-shares, kind="stable")[:SHOWN]:
+            if shares[best] > 0:
+                image = images[model.point_rows_[near[best]]]
+                text = f"it looks like {self.model.examples[image]} (likeness {likeness[near[best]]:.2f})"
+                reasons.append(
+                    Reason(text, float(shares[best]), terms=[Term("", examples=[Picture(image)])])
+                )
+        if (familiarity := float(model.familiarity(vector)[0])) < 0.9:
+            reasons.append(
+                Reason(
+                    "but it is unlike any labelled image, which lowers every score", familiarity - 1
+                )
+            )
+        return Evidence(reasons)
