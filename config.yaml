@@ -6,10 +6,11 @@ labels: null  # a table with the columns image,labels (and perhaps split), or `f
 out: results
 cache: null  # null keeps it in the output folder
 
-methods: [embedding, fuzzy-rules]  # the first one writes tags.csv
+methods: [embedding, concept-rules]  # the first one writes tags.csv
 task: auto  # tagging or classification; auto is classification if every image has one label
 backbone: fast  # fast: DINOv2-small. accurate: SigLIP base, which also understands words
 int8: true  # false runs the backbone in float32, at under half the speed
+words: []  # labels to look for that have no example; they need the accurate backbone
 seed: 0
 
 evaluation:  # a `split` column in the label file takes the place of the first four
@@ -36,7 +37,20 @@ embedding:
     gamma: 1  # higher listens only to closer examples
     ridge: 0.05  # higher smooths more
     max_exact: 10000  # with more labelled images, a low-rank form takes over
-  decide: {step: calibrate, reads: [learn]}
+  text: {step: text, reads: [features.vector]}  # used with the accurate backbone only
+  decide: {step: calibrate, reads: [learn, text]}
+
+concept-rules:
+  features: {step: backbone, reads: [image]}  # the same as embedding's, so it is done once
+  concepts:
+    step: concepts
+    reads: [features.region_vectors, features.vector, features.regions]
+    size: 2000  # a small collection gets fewer
+    context: 0.5  # how much a region is judged by the image round it
+  fuzzify: {step: fuzzify, reads: [concepts], quantiles: [0.7, 1], lowest: false}
+  mine: {step: mine-rules, reads: [fuzzify, concepts], max_terms: 2, min_support: 0.02, min_hits: 0.5, beam: 50}
+  prune: {step: prune-rules, reads: [fuzzify, mine], min_gain: 4, max_rules: 16, penalty: 0.02}
+  decide: {step: calibrate, reads: [prune]}
 
 fuzzy-rules:
   segment:
@@ -73,3 +87,24 @@ fuzzy-rules:
     max_rules: 80  # for each label
     penalty: 0.3  # on the rules' weights
   decide: {step: calibrate, reads: [prune]}
+
+# Baselines of the rule methods.
+
+crisp-rules: {like: fuzzy-rules, fuzzify: {crisp: true}}
+unpruned-rules: {like: fuzzy-rules, prune: {gain: none}}
+svm:
+  like: fuzzy-rules
+  features: {scope: image}
+  learn: {step: svm, reads: [features], kernel: rbf, costs: [0.4, 1.6]}
+  decide: {reads: [learn]}
+jec:
+  features: {step: histograms, reads: [image]}
+  learn:
+    step: transfer-labels
+    reads: [features.rgb, features.hsv, features.lab, features.gabor, features.haar]
+    neighbours: 5
+  decide: {step: calibrate, reads: [learn], own_order: true}
+plsa-words:
+  like: jec
+  learn: {step: plsa-words, topics: 150}
+  decide: {own_order: false}

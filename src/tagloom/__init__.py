@@ -4,13 +4,17 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "Codebook": "learn.kmeans",
     "FuzzyPartition": "rules.partition",
     "KernelTagger": "learn.kernel",
     "Model": "pipeline.model",
+    "PLSA": "learn.plsa",
     "RuleMiner": "rules.miner",
     "RuleTagger": "rules.tagger",
+    "SVMTagger": "learn.svm",
     "TagloomError": "errors",
     "grow_regions": "vision.region_growing",
+    "intersection_kernel": "learn.intersection",
     "load_backbone": "neural.backbones",
     "paper_features": "vision.features",
     "read_image": "inputs.images",

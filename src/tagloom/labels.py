@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -31,10 +33,14 @@ class Labels:
         matrix = _take(self.matrix.T, self.names, names, missing).T
         return Labels(self.images, list(names), np.ascontiguousarray(matrix))
 
-    @property
+    @cached_property
     def examples(self) -> np.ndarray:
         """The number of images that have each label."""
         return (self.matrix == YES).sum(axis=0)
+
+    def tree(self) -> dict[str, Any]:
+        """Return the form that is saved."""
+        return {"images": self.images, "names": self.names, "matrix": self.matrix}
 
 
 def _take(matrix: np.ndarray, keys: list[str], wanted: Sequence[str], missing: int) -> np.ndarray:

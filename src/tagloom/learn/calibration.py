@@ -12,6 +12,7 @@ from tagloom.learn.logistic import fit_logistic
 
 MOST_NEGATIVES = 2_000_000  # beyond this the shared curve is fitted on a weighted sample of them
 LEAST_SLOPE = 0.05
+NEVER = -20  # log-odds
 
 
 class LabelCalibrator(BaseEstimator):
@@ -20,7 +21,7 @@ class LabelCalibrator(BaseEstimator):
     Scores are (samples, labels), or (samples, labels, kinds) for several kinds of evidence, and
     must come from fits that left the sample out; NaN marks one that is missing. With little to go
     on, the first kind is taken to be log-odds. A label with no example is judged by the other
-    kinds alone.
+    kinds alone, if there are any.
 
     Parameters
     ----------
@@ -51,9 +52,12 @@ class LabelCalibrator(BaseEstimator):
                     curves[label], scores[rows, label], labels[rows, label]
                 )
         curves[:, 0] = np.maximum(curves[:, 0], LEAST_SLOPE)
-        if (examples == 0).any():
-            others = _shared_curves(scores[..., 1:], labels, usable, 0 * frequency)
-            curves[examples == 0] = np.r_[0, others[0]]
+        if (examples == 0).any() and scores.shape[2] > 1:
+            curves[examples == 0] = np.r_[
+                0, _shared_curves(scores[..., 1:], labels, usable, 0 * frequency)[0]
+            ]
+        else:
+            curves[examples == 0] = np.r_[np.zeros(scores.shape[2]), NEVER]
         self.slopes_, self.intercepts_ = curves[:, :-1], curves[:, -1]
         return self
 
@@ -89,7 +93,7 @@ def _shared_curves(
     plain = np.column_stack([scores[rows, columns], np.ones(len(rows))])
     size = plain.shape[1]
     prior = np.zeros(2 * size)
-    prior[0] = size > 1
+    prior[0] = 1
     precision = np.diag([*[4.0] * (size - 1), 0.25, *[25.0] * (size - 1), 4.0])
     X = np.hstack([plain, plain * frequency[columns, None]])
     fitted = fit_logistic(X, yes, np.where(yes, 1.0, stride), prior, precision)

@@ -32,14 +32,20 @@ class Decider(LabelCalibrator):
     words : if given, rank by `(probability - offset) / frequency ** rarity`, with the two numbers
         that give the best mean F1 per label when each image gets this many. Otherwise rank by
         probability.
+    own_order : rank by the learner's own scores instead, as a published baseline does.
     """
 
     def __init__(
-        self, independence: float = 0.5, exclusive: bool = False, words: int | None = 5
+        self,
+        independence: float = 0.5,
+        exclusive: bool = False,
+        words: int | None = 5,
+        own_order: bool = False,
     ) -> None:
         self.independence = independence
         self.exclusive = exclusive
         self.words = words
+        self.own_order = own_order
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on held-out scores and their yes/no/unknown matrix."""
@@ -59,15 +65,18 @@ class Decider(LabelCalibrator):
     def decide(self, X: Any) -> Decisions:
         """Return probabilities, ranks from 1, and which tags are kept."""
         chances = self.predict_proba(X)
-        order = np.argsort(
-            -self._priority(chances, self.rarity_, self.offset_), axis=1, kind="stable"
+        priority = (
+            np.atleast_3d(X)[..., 0]
+            if self.own_order
+            else self._priority(chances, self.rarity_, self.offset_)
         )
+        order = np.argsort(-priority, axis=1, kind="stable")
         rank = np.empty(order.shape, np.int16)
         np.put_along_axis(rank, order, np.arange(1, order.shape[1] + 1), axis=1)
         kept = chances >= self.thresholds_
-        return Decisions(
-            chances.astype(np.float32), rank, kept & (rank == 1) if self.exclusive else kept
-        )
+        if self.exclusive:
+            kept &= rank == 1
+        return Decisions(chances.astype(np.float32), rank, kept)
 
     def _priority(self, chances: np.ndarray, rarity: float, offset: float) -> np.ndarray:
         return (chances - offset) / self.examples_**rarity

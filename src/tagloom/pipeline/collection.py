@@ -45,7 +45,7 @@ class Collection:
             "skipped": self.manifest.skipped,
         }
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return fields | {"manifest": manifest, "labels": vars(self.labels)}
+        return fields | {"manifest": manifest, "labels": self.labels.tree()}
 
     @classmethod
     def load(cls, path: Path) -> Self:

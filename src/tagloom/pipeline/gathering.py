@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tagloom.errors import TagloomError
+from tagloom.inputs.annotations import tidy_label
 from tagloom.inputs.demo import make_demo
 from tagloom.inputs.label_sources import from_file, from_folders
 from tagloom.inputs.scan import scan
@@ -11,8 +12,10 @@ from tagloom.pipeline.collection import Collection
 from tagloom.pipeline.schema import Config
 
 
-def check_paths(config: Config) -> None:
-    """Refuse a wrong path before anything is written."""
+def check_inputs(config: Config) -> None:
+    """Refuse a wrong path, or words that cannot be scored, before anything is written."""
+    if config.words and config.backbone != "accurate":
+        raise TagloomError("Words without examples need a text tower: add --set backbone=accurate.")
     if config.images is None:
         if config.labels is not None:
             raise TagloomError("Labels were given, but no images folder.")
@@ -47,6 +50,13 @@ def gather(config: Config, memory: Path) -> Collection:
             f"Every labelled image has the same labels ({', '.join(labels.names)}), so there is "
             "nothing to tell apart. Add images with another label, such as 'other'."
         )
+    known = {name.casefold() for name in labels.names}
+    new = {
+        word.casefold(): word
+        for word in map(tidy_label, config.words)
+        if word.casefold() not in known
+    }
+    labels = labels.over(sorted([*labels.names, *new.values()]))
     one_each = bool(((labels.matrix == YES).sum(axis=1) == 1).all())
     task = config.task if config.task != "auto" else "classification" if one_each else "tagging"
     return Collection(

@@ -13,7 +13,7 @@ from joblib import cpu_count, parallel_config
 from tagloom.errors import TagloomError, some
 from tagloom.files import write_text
 from tagloom.pipeline.config import load_config
-from tagloom.pipeline.gathering import check_paths, gather
+from tagloom.pipeline.gathering import check_inputs, gather
 from tagloom.pipeline.jobs import STATE, Plan
 from tagloom.pipeline.planner import Planner
 from tagloom.pipeline.recipes import chain_of
@@ -41,7 +41,7 @@ def start(config: Config, cores: int) -> Plan:
     """Plan a run, and hold its output folder for as long as this process lives."""
     cores = min(cores, cpu_count())
     _check_recipes(config)
-    check_paths(config)
+    check_inputs(config)
     plan = Plan(out=config.out, cache=config.cache or STATE / "cache")
     if set("{}") & set(str(plan.cache)):
         raise TagloomError(f"Snakemake cannot use a cache path with braces: {plan.cache}")

@@ -117,7 +117,7 @@ class Planner:
         for split in splits:
             ids = [self._collection.manifest.ids[path] for path in split.test]
             truth = self._plan.keep(
-                {"labels": vars(self._collection.labels.of(split.test)), "ids": ids}
+                {"labels": self._collection.labels.of(split.test).tree(), "ids": ids}
             )
             wiring = Wiring(self._workshop, method, chain, split, tolerant)
             sources = wiring.results(list(dict.fromkeys(ids)), everything=True)

@@ -43,6 +43,7 @@ class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     task: Literal["auto", "tagging", "classification"]
     backbone: Literal["fast", "accurate"]
     int8: bool
+    words: Names
     seed: int = Field(ge=0, lt=2**31)
     evaluation: Evaluation
     sweep: Annotated[

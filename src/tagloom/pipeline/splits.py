@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tagloom.errors import TagloomError, some
+from tagloom.inputs.annotations import tidy_label
 from tagloom.labels import YES, Labels
 from tagloom.pipeline.collection import Collection
 from tagloom.pipeline.digests import digest
@@ -37,6 +38,7 @@ class Splits:
     def __init__(self, collection: Collection, config: Config) -> None:
         self._collection, self._config = collection, config
         ids, settings = collection.manifest.ids, config.evaluation
+        self._words = {tidy_label(word).casefold() for word in config.words}
         test = [path for path, side in collection.sides.items() if side == "test"]
         tested = {ids[path] for path in test}
         # Only these may be learned from: a copy of a test image is a test image.
@@ -104,7 +106,11 @@ class Splits:
     def _split(self, train: list[str], test: list[str]) -> Split:
         labels = self._collection.by_content(train)
         labels = labels.over(
-            [n for n, count in zip(labels.names, labels.examples, strict=True) if count]
+            [
+                n
+                for n, count in zip(labels.names, labels.examples, strict=True)
+                if count or n.casefold() in self._words
+            ]
         )
         folds = np.empty(len(labels.images), np.int8)
         folds[_stratify(labels, self._config.seed)[0]] = (

@@ -23,6 +23,7 @@ from pathlib import Path
 
 PRELOADED = (
     "cv2",
+    "scipy.cluster.hierarchy",
     "numba",
     "pyarrow.parquet",
     "sklearn.base",

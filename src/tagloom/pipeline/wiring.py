@@ -73,7 +73,7 @@ class Wiring:
         if str(output) not in self._plan.jobs:
             sources = self._sources(node.reads, training.images)
             labels = self._plan.keep(
-                {"labels": vars(training), "folds": self._split.folds}, self._split.key
+                {"labels": training.tree(), "folds": self._split.folds}, self._split.key
             )
             title = f"{self._title}, {name}"
             spec = FitSpec(

@@ -31,6 +31,8 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
     ----------
     n_sets : triangles for each feature. Their peaks lie at training quantiles; the ends are flat.
     peaks : rising peak positions to use instead, shared or as (features, sets).
+    quantiles : or the training quantiles at which to put them, such as (0.8, 1).
+    lowest : whether to keep each feature's lowest set. Without it, memberships can be sparse.
     crisp : give each value wholly to its nearest peak, which makes hard intervals.
 
     Examples
@@ -39,9 +41,18 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
     array([[0.6, 0.4, 0. ]], dtype=float32)
     """
 
-    def __init__(self, n_sets: int = 6, peaks: Any = None, crisp: bool = False) -> None:
+    def __init__(
+        self,
+        n_sets: int = 6,
+        peaks: Any = None,
+        quantiles: Any = None,
+        lowest: bool = True,
+        crisp: bool = False,
+    ) -> None:
         self.n_sets = n_sets
         self.peaks = peaks
+        self.quantiles = quantiles
+        self.lowest = lowest
         self.crisp = crisp
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -49,7 +60,9 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
         check_scalar(self.n_sets, "n_sets", Integral, min_val=2)
         rows = validate_bags(self, X, reset=True).rows
         if self.peaks is None:
-            self.peaks_ = np.array([_quantile_peaks(values, self.n_sets) for values in rows.T])
+            even = (np.arange(self.n_sets) + 0.5) / self.n_sets
+            levels = even if self.quantiles is None else np.asarray(self.quantiles, float)
+            self.peaks_ = np.array([_quantile_peaks(values, levels) for values in rows.T])
         else:
             peaks = np.atleast_2d(np.asarray(self.peaks, float))
             if (np.diff(peaks) <= 0).any():
@@ -60,10 +73,12 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Return the memberships, grouped as X is."""
         bags = validate_bags(self, X, reset=False)
-        sets = np.arange(self.peaks_.shape[1], dtype=np.float32)
-        position = np.empty_like(bags.rows)
-        for feature, peaks in enumerate(self.peaks_):
-            position[:, feature] = np.interp(bags.rows[:, feature], peaks, sets)
+        sets = np.arange(0 if self.lowest else 1, self.peaks_.shape[1], dtype=np.float32)
+        position = np.zeros_like(bags.rows)
+        for start, width in zip(self.peaks_.T, np.diff(self.peaks_).T, strict=False):
+            position += np.clip(
+                (bags.rows - start.astype(np.float32)) / width.astype(np.float32), 0, 1
+            )
         position = np.rint(position) if self.crisp else position
         memberships = np.maximum(1 - np.abs(position[..., None] - sets), 0)
         memberships = memberships.reshape(len(position), -1)
@@ -76,7 +91,10 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
         if input_features is None:
             numbered = [f"x{i}" for i in range(self.n_features_in_)]
             input_features = getattr(self, "feature_names_in_", numbered)
-        return np.array([f"{name} is {s}" for name in input_features for s in sets], dtype=object)
+        return np.array(
+            [f"{name} is {s}" for name in input_features for s in sets[not self.lowest :]],
+            dtype=object,
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -84,9 +102,9 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _quantile_peaks(values: np.ndarray, count: int) -> np.ndarray:
+def _quantile_peaks(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Strictly rising peaks, even where many values are equal, as in an empty histogram bin."""
-    levels = (np.arange(count) + 0.5) / count
+    count = len(levels)
     peaks = np.quantile(values.astype(float), levels)
     if (np.diff(peaks) > 0).all():
         return peaks

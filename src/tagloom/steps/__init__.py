@@ -9,13 +9,19 @@ from tagloom.steps.base import Step
 STEPS = {
     "backbone": "backbone:Backbone",
     "calibrate": "calibrate:Calibrate",
+    "concepts": "concepts:Concepts",
     "fuzzify": "fuzzify:Fuzzify",
     "grow-regions": "grow_regions:GrowRegions",
     "hand-made": "hand_made:HandMade",
+    "histograms": "histograms:Histograms",
     "kernel-ridge": "kernel_ridge:KernelRidge",
     "mine-rules": "mine_rules:MineRules",
     "normalise": "normalise:Normalise",
+    "plsa-words": "plsa_words:PlsaWords",
     "prune-rules": "prune_rules:PruneRules",
+    "svm": "svm:Svm",
+    "text": "text_scores:TextScores",
+    "transfer-labels": "neighbour_transfer:TransferLabels",
 }
 
 

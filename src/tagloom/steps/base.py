@@ -10,11 +10,22 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from tagloom.errors import TagloomError
 from tagloom.labels import Labels
 
 Stage = Literal["segment", "features", "encode", "learn", "decide"]
 # One array for each image: stacked if their shapes agree, and otherwise a list.
 Column = np.ndarray | list[np.ndarray]
+
+
+def joined(columns: Sequence[Column]) -> np.ndarray:
+    """Return one flat row for each image, for learners that need features of a fixed size."""
+    if any(isinstance(column, list) for column in columns):
+        raise TagloomError(
+            "This step needs the same number of features for every image, not regions."
+        )
+    flat = [np.reshape(column, (len(column), -1)) for column in columns]
+    return flat[0] if len(flat) == 1 else np.hstack(flat)
 
 
 class Step(BaseModel):
@@ -89,7 +100,7 @@ class ScoringStep(FittedStep):
     """Gives each image a score for each label, on about the scale of log-odds."""
 
     stage: ClassVar[Stage] = "learn"
-    # `left_out` is exact and cheap, so no folds need be fitted.
+    # It has held-out scores of its own in `left_out`, so no folds need be fitted for it.
     leaves_one_out: ClassVar[bool] = False
 
     def apply(self, model: Any, *inputs: Any, **_: Any) -> Column | dict[str, Column]:

@@ -17,9 +17,14 @@ class Calibrate(FittedStep):
 
     task: str = "tagging"
     rank_for_words: int | None = Field(5, ge=1)
+    own_order: bool = False
 
     def estimator(self) -> Decider:
-        return Decider(exclusive=self.task == "classification", words=self.rank_for_words)
+        return Decider(
+            exclusive=self.task == "classification",
+            words=self.rank_for_words,
+            own_order=self.own_order,
+        )
 
     def fit(self, model: Decider, labels: Labels, *scores: np.ndarray) -> None:
         if any(np.shape(kind[0]) != (len(labels.names),) for kind in scores):

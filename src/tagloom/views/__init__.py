@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 VIEWS = {
     "kernel-ridge": ("neighbours:NeighboursView", ()),
     "prune-rules": ("rules:RulesView", ("rules.parquet", "rules.html")),
+    "text": ("text:TextView", ()),
 }
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tagloom.pipeline.chain import source
 from tagloom.pipeline.flow import Flow
+from tagloom.steps.hand_made import IN_REGION
 from tagloom.views.base import Picture, Term, View
 
 
@@ -21,8 +21,6 @@ class Terms:
 
     def place(self, flow: Flow, row: int, region: int, column: int) -> Picture | None:
         """Return the region that met a term, unless the term is about the whole image."""
-        from tagloom.steps.hand_made import IN_REGION
-
         if not self.names[column].startswith(IN_REGION):
             return None
         regions = flow[self.chain[self.view.upstream("hand-made")].reads[1]][row]
@@ -34,8 +32,9 @@ class ConceptTerms(Terms):
 
     def __init__(self, view: View) -> None:
         super().__init__(view)
-        self._step = source(view.upstream("concepts"))
+        self._step = view.upstream("concepts")
         self._codebook = view.model.estimators[self._step]
+        self._best: dict[str, np.ndarray] = {}
         self._each = len(self.names) // len(self._codebook.names_)
 
     def term(self, column: int) -> Term:
@@ -48,6 +47,11 @@ class ConceptTerms(Terms):
         )
 
     def place(self, flow: Flow, row: int, region: int, column: int) -> Picture:
-        vectors, context, regions = (flow[read][row] for read in self.chain[self._step].reads)
-        best = self._codebook.likeness(vectors, context)[:, column // self._each].argmax()
-        return Picture(flow.images[row], np.asarray(regions == best))
+        vectors, scenes, maps = (flow[read] for read in self.chain[self._step].reads)
+        if flow.images[row] not in self._best:
+            self._best[flow.images[row]] = self._codebook.best_regions(
+                [vectors[row]], scenes[[row]]
+            )[1][0]
+        return Picture(
+            flow.images[row], maps[row] == self._best[flow.images[row]][column // self._each]
+        )
