@@ -49,7 +49,7 @@ concept-rules:
     context: 0.5  # how much a region is judged by the image round it
   fuzzify: {step: fuzzify, reads: [concepts], quantiles: [0.7, 1], lowest: false}
   mine: {step: mine-rules, reads: [fuzzify, concepts], max_terms: 2, min_support: 0.02, min_hits: 0.5, beam: 50}
-  prune: {step: prune-rules, reads: [fuzzify, mine], min_gain: 4, max_rules: 16, penalty: 0.02}
+  prune: {step: prune-rules, reads: [fuzzify, mine.model], min_gain: 4, max_rules: 16, penalty: 0.02}
   decide: {step: calibrate, reads: [prune]}
 
 fuzzy-rules:
@@ -81,7 +81,7 @@ fuzzy-rules:
     conjunction: product  # or minimum
   prune:
     step: prune-rules
-    reads: [fuzzify, mine]
+    reads: [fuzzify, mine.model]
     gain: exact  # exact: given the rules already kept. printed: the paper's formula. Or none
     min_gain: 0.1  # bits that a rule must add
     max_rules: 80  # for each label
@@ -108,3 +108,37 @@ plsa-words:
   like: jec
   learn: {step: plsa-words, topics: 150}
   decide: {own_order: false}
+
+blob-ranking:
+  segment:
+    step: cut-regions
+    reads: [image]
+    max_regions: 10
+    max_cut: 0.5  # stop before a split that adds more than this to the normalised cut
+  features: {step: hand-made, reads: [image, segment], kind: blob, scope: regions}
+  standardise: {step: standardise, reads: [features], components: 36}
+  blobs:
+    step: blobs
+    reads: [standardise]
+    size: 500
+    constraints: true
+    must_weight: 0.15  # what a broken link costs, in mean squared distances to a centre
+    cannot_weight: 0.1
+    wordnet: auto  # installed, or else fetched. Or a folder, or `none` for co-occurrence alone
+  learn:
+    step: rank-blobs
+    reads: [blobs, blobs.model]
+    spread: 0.6  # manifold ranking's alpha; 0 turns it off
+    width: 0.1
+  decide: {step: calibrate, reads: [learn]}
+
+neural-blob-ranking:
+  like: blob-ranking
+  features: {step: backbone, reads: [image]}
+  standardise: {reads: [features.region_vectors], components: 128}
+
+# Its ablations, and its baselines on the same regions.
+plain-blob-ranking: {like: blob-ranking, blobs: {constraints: false}}
+unranked-blobs: {like: blob-ranking, learn: {spread: 0}}
+cmrm: {like: plain-blob-ranking, learn: {step: cmrm, reads: [blobs], alpha: 0.1, beta: 0.9}}
+translation: {like: plain-blob-ranking, learn: {step: translation, reads: [blobs]}}

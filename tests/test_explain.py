@@ -132,5 +132,11 @@ def test_a_word_with_no_example(finished, tmp_path):
     )
     assert coffee.image.map(truth).head(8).all()
     assert table[table.label == "giraffe"].kept.sum() <= 2
+    found = tagloom(
+        "search", "a tabby kitten", "--in", tmp_path, "--top=3", "--min-score=0.05"
+    ).splitlines()
+    cats = [row["image"] for row in rows if "cat" in row["labels"]]
+    assert sum(line.split("\t")[0] in cats or line >= "collage-048" for line in found) == 3
+    assert not tagloom("search", "a submarine", "--in", tmp_path)
     rules = pd.read_parquet(tmp_path / "concept-rules/rules.parquet")
     assert "brick" in " ".join(np.concatenate(rules[rules.label == "bricks"].terms.tolist()))

@@ -1,12 +1,14 @@
 """Images that each hold several rows (regions or patches), in one flat array."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 
-class Bags(NamedTuple):
+@dataclass(frozen=True)
+class Bags:
     """Image i owns rows[starts[i]:starts[i + 1]]."""
 
     rows: np.ndarray
@@ -26,6 +28,14 @@ class Bags(NamedTuple):
     def owners(self) -> np.ndarray:
         """The image of each row."""
         return np.repeat(np.arange(self.size), np.diff(self.starts))
+
+    def count(self, words: np.ndarray, size: int) -> np.ndarray:
+        """Return (images, size) counts of a word number given for each row."""
+        return (
+            np.bincount(self.owners * size + words, minlength=self.size * size)
+            .reshape(-1, size)
+            .astype(np.float32)
+        )
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         """Hand one value for each row back to the images."""

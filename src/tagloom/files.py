@@ -1,9 +1,17 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and where downloads are kept."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def user_cache() -> Path:
+    """Return the folder for what all of a user's runs share."""
+    return Path(os.environ.get("TAGLOOM_CACHE") or user_cache_path("tagloom"))
 
 
 @contextmanager

@@ -111,3 +111,46 @@ def explain(**options: Any) -> None:
     from tagloom.cli.explain import explain
 
     explain(**options)
+
+
+@main.command()
+@click.argument("words", nargs=-1, metavar="WORD...")
+@click.option(
+    "--in",
+    "folder",
+    required=True,
+    type=PATH,
+    metavar="DIR",
+    help="A finished run's output folder.",
+)
+@method_option
+@click.option(
+    "--not",
+    "without",
+    multiple=True,
+    metavar="WORD",
+    help="Leave out images with it. May be repeated.",
+)
+@click.option("--like", type=PATH, metavar="IMAGE", help="Find images like this one.")
+@click.option(
+    "--top",
+    default=20,
+    show_default=True,
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The most hits.",
+)
+@click.option(
+    "--min-score",
+    default=0.25,
+    show_default=True,
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="How likely each word must be.",
+)
+@click.option("--html", type=PATH, metavar="FILE", help="Also write a contact sheet.")
+def search(**options: Any) -> None:
+    """Print the images for which every WORD holds, best first, as image<TAB>score."""
+    from tagloom.cli.search import search
+
+    search(**options)

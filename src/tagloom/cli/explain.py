@@ -9,12 +9,11 @@ import click
 
 from tagloom.errors import TagloomError, suggest
 from tagloom.inputs.annotations import tidy_label
-from tagloom.inputs.content import content_id
 from tagloom.pipeline.model import Model
 from tagloom.report.pages import write_page
 from tagloom.report.pictures import Pictures
-from tagloom.views.base import Term
-from tagloom.views.explanation import Explainer, Explanation, whereabouts
+from tagloom.views.base import Term, whereabouts
+from tagloom.views.explanation import Explainer, Explanation
 
 
 def explain(
@@ -26,15 +25,12 @@ def explain(
     as_json: bool,
 ) -> None:
     """Explain the kept tags, or the labels asked for."""
-    if not image.is_file():
-        raise TagloomError(f"{image} is not an image file.")
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise TagloomError(f"--html must name an .html file, not {html}.")
-    loaded, content = Model.load(model, method), content_id(image)
+    loaded = Model.load(model, method)
     asked = [_label_number(loaded, label) for label in labels]
-    flow = loaded.flow({content: image})
-    if flow.skipped:
-        raise TagloomError(f"{image} cannot be used: {flow.skipped[content]}.")
+    flow = loaded.flow_of(image)
+    content = flow.images[0]
     explainer = Explainer(loaded, flow)
     explanations = [explainer.explain(0, label) for label in asked or explainer.best_labels(0)]
 

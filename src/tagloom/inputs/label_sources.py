@@ -8,22 +8,9 @@ from pathlib import Path
 from tagloom.errors import TagloomError, some
 from tagloom.inputs.annotations import SIDES, Annotations
 from tagloom.inputs.matching import Matcher
-from tagloom.inputs.tables import IMAGE_HEADERS, Table, read_table
+from tagloom.inputs.tables import IMAGE_HEADERS, LABEL_HEADERS, Table, read_table
 from tagloom.labels import LEVEL, NO, SEPARATOR, UNKNOWN, YES
 
-LABEL_HEADERS = (
-    "labels",
-    "label",
-    "tags",
-    "tag",
-    "keywords",
-    "keyword",
-    "class",
-    "classes",
-    "classname",
-    "category",
-    "categories",
-)
 FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), YES) | dict.fromkeys(
     ("0", "0.0", "false", "no", "n"), NO
 )

@@ -27,6 +27,19 @@ IMAGE_HEADERS = (
     "id",
     "name",
 )
+LABEL_HEADERS = (
+    "labels",
+    "label",
+    "tags",
+    "tag",
+    "keywords",
+    "keyword",
+    "class",
+    "classes",
+    "classname",
+    "category",
+    "categories",
+)
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030"]
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import eigh
 from sklearn.base import BaseEstimator
 from threadpoolctl import threadpool_limits
 
 from tagloom.bags import Bags
 from tagloom.learn.kmeans import Codebook
 from tagloom.learn.normalise import unit
+from tagloom.learn.whitening import whitening_map
 from tagloom.parallel import blocks, thread_map
 
 WIDTH = 320  # principal components kept of a region's vector, and of its image's
@@ -47,10 +47,10 @@ class ConceptCodebook(BaseEstimator):
         """Find the concepts."""
         step = -(-len(regions) // MOST_IMAGES)
         bags, scenes = Bags.of(regions[::step]), scenes[::step].reshape(len(scenes[::step]), -1)
+        self.region_map_, self.scene_map_ = (
+            whitening_map(rows, self.whitening, WIDTH) for rows in (bags.rows, scenes)
+        )
         with threadpool_limits(1):
-            self.region_map_, self.scene_map_ = (
-                self._whitener(rows) for rows in (bags.rows, scenes)
-            )
             rows = self._describe(bags, scenes)
         count = min(self.n_concepts, max(len(rows) // REGIONS_PER_CONCEPT, 16))
         codebook = Codebook(count, max_iter=8, spherical=True, random_state=self.random_state)
@@ -79,17 +79,6 @@ class ConceptCodebook(BaseEstimator):
 
         thread_map(block, blocks(len(regions), 64))
         return degrees, best
-
-    def _whitener(self, rows: np.ndarray) -> list[np.ndarray]:
-        """Return the mean and a projection. With few rows, small variances are not believed."""
-        rows = rows.astype(np.float32)
-        mean = rows.sum(axis=0, dtype=float).astype(np.float32) / (len(rows) + 10)
-        rows -= mean
-        variances, axes = eigh((rows.T @ rows).astype(float) / len(rows), driver="evd")
-        variances = (
-            variances.clip(0) + (0.05 + rows.shape[1] / len(rows)) * variances.mean() + 1e-12
-        )
-        return [mean, (axes * variances**-self.whitening)[:, -WIDTH:].astype(np.float32)]
 
     def _describe(self, bags: Bags, scenes: np.ndarray) -> np.ndarray:
         own, around = (

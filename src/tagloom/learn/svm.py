@@ -149,27 +149,30 @@ class SVMTagger(Tagger):
 def _solve(gram: np.ndarray, signs: np.ndarray, Cs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the last C's signed dual, and all samples' scores at each C. A sign of 0 sits out.
 
-    Each step moves the coordinates that are furthest from optimal, so few samples are touched.
+    Each pass moves only the coordinates that are far from optimal, in a random order, which
+    converges many times faster than a fixed one.
     """
     dual, scores = np.zeros(len(signs), np.float32), np.zeros(len(signs), np.float32)
     path, gaps = np.empty((len(Cs), len(signs)), np.float32), np.empty(len(signs), np.float32)
     sign = signs.astype(np.float32)
+    np.random.seed(0)  # noqa: NPY002
     for step, C in enumerate(Cs):
         softness = np.float32(0.5 / C)
-        for _ in range(200 * len(signs)):
+        for _ in range(5000):
             for i in range(len(signs)):
                 slope = sign[i] * (sign[i] - scores[i] - softness * dual[i])
                 gaps[i] = abs(slope) if dual[i] != 0 else max(slope, np.float32(0))
             worst = gaps.max()
             if worst < TOLERANCE:
                 break
-            for i in range(len(signs)):
-                if gaps[i] >= 0.5 * worst:
-                    move = (sign[i] - scores[i] - softness * dual[i]) / (gram[i, i] + softness)
-                    move = np.float32(sign[i] * max(sign[i] * move, -abs(dual[i])))
-                    dual[i] += move
-                    row = gram[i]
-                    for j in range(len(signs)):
-                        scores[j] += move * row[j]
+            chosen = np.flatnonzero(gaps >= 0.1 * worst)
+            np.random.shuffle(chosen)  # noqa: NPY002 (numba's own generator, one for each thread)
+            for i in chosen:
+                move = (sign[i] - scores[i] - softness * dual[i]) / (gram[i, i] + softness)
+                move = np.float32(sign[i] * max(sign[i] * move, -abs(dual[i])))
+                dual[i] += move
+                row = gram[i]
+                for j in range(len(signs)):
+                    scores[j] += move * row[j]
         path[step] = scores
     return dual.astype(np.float64), path

@@ -13,7 +13,7 @@ def validate_bags(estimator: BaseEstimator, X: Any, reset: bool, **options: Any)
     """Check a matrix with one row an image, or a list with one matrix an image."""
     if not reset:
         check_is_fitted(estimator)
-    rows, starts = Bags.of(X) if is_bags(X) else (X, None)
+    bags = Bags.of(X) if is_bags(X) else None
     options = {"dtype": np.float32, "order": "C"} | options
-    rows = validate_data(estimator, rows, reset=reset, **options)
-    return Bags(rows, np.arange(len(rows) + 1) if starts is None else starts)
+    rows = validate_data(estimator, bags.rows if bags else X, reset=reset, **options)
+    return Bags(rows, bags.starts if bags else np.arange(len(rows) + 1))

@@ -1,7 +1,6 @@
 """A network on onnxruntime, built from its checkpoint once and kept in the user's cache."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,9 +8,8 @@ from types import ModuleType
 
 import numpy as np
 import onnxruntime
-from platformdirs import user_cache_path
 
-from tagloom.files import replacing
+from tagloom.files import replacing, user_cache
 from tagloom.neural.checkpoints import Checkpoint
 
 
@@ -63,8 +61,7 @@ def _built(name: str, build: Callable[[ModuleType], bytes]) -> Path:
     source = b"".join(
         Path(__file__).with_name(f).read_bytes() for f in ("graph.py", "architectures.py")
     )
-    folder = Path(os.environ.get("TAGLOOM_CACHE") or user_cache_path("tagloom"))
-    path = folder / f"{name}-{hashlib.sha256(source).hexdigest()[:8]}.onnx"
+    path = user_cache() / f"{name}-{hashlib.sha256(source).hexdigest()[:8]}.onnx"
     if not path.exists():
         from tagloom.neural import architectures
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from tagloom.steps import step_class
 
 IMAGE = "image"  # what a step reads to get the pixels
+MODEL = "model"  # the output that stands for a fitted step's estimator
 FINAL = "decide"  # the name of a recipe's last step
 
 
@@ -18,9 +19,15 @@ class Node(BaseModel, frozen=True):
     settings: dict[str, Any]
     reads: list[str]
     code: str
-    kind: Literal["image", "fitted", "model"]
+    made_with: dict[str, str]
+    kind: Literal["image", "fitted"]
     stored: bool  # its result is kept in the cache
     cross_fitted: bool  # it is also fitted without each fold, to give held-out results
+
+    @property
+    def applied_reads(self) -> list[str]:
+        """What it reads for each image, which leaves out other steps' estimators."""
+        return [read for read in self.reads if not read.endswith(f".{MODEL}")]
 
     @cached_property
     def instance(self) -> Any:
@@ -34,9 +41,3 @@ Chain = dict[str, Node]
 def source(read: str) -> str:
     """Return the step that `name` or `name.output` comes from."""
     return read.partition(".")[0]
-
-
-def applied_reads(chain: Chain, name: str) -> list[str]:
-    """Return what a step reads for each image, which leaves out other steps' models."""
-    reads = chain[name].reads
-    return [r for r in reads if source(r) not in chain or chain[source(r)].kind != "model"]

@@ -8,6 +8,7 @@ from tagloom import metrics
 from tagloom.labels import Labels
 from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.specs import EvaluateSpec, Trial
+from tagloom.retrieval import retrieval_scores
 
 
 class Outcome(NamedTuple):
@@ -31,7 +32,21 @@ def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
             }
         }
     outcomes = [outcome for _, outcome in trials]
-    figures = [_figures(outcome, spec) | _model_figures(trial) for trial, outcome in trials]
+    searches = [
+        {
+            str(n): found
+            for n in (1, 2, 3)
+            if (found := retrieval_scores(o.score, o.truth.matrix, n))
+        }
+        for o in outcomes
+    ]
+    lengths = [n for n in searches[0] if all(n in search for search in searches)]
+    figures = [
+        _figures(outcome, spec)
+        | {f"retrieval_map_{n}": search[n][0] for n in lengths}
+        | _model_figures(trial)
+        for (trial, outcome), search in zip(trials, searches, strict=True)
+    ]
     table = {name: [split[name] for split in figures] for name in figures[0]}
     result: dict[str, Any] = {"task": spec.task, "measured_on": spec.protocol}
     result |= {"words_per_image": spec.words} if spec.task == "tagging" else {}
@@ -40,6 +55,9 @@ def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
         result["deviation"] = {
             name: float(np.std(values, ddof=1)) for name, values in table.items()
         }
+    result["precision_recall"] = {
+        n: np.mean([s[n][1] for s in searches], axis=0).tolist() for n in lengths
+    }
     result["labels"] = _by_label(outcomes[0])
     if spec.task == "classification":
         counts = np.sum([_confusion(outcome) for outcome in outcomes], axis=0)

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tagloom.inputs.content import read_content
-from tagloom.inputs.images import UnusableImageError, read_image
+from tagloom.inputs.images import UnusableImageError
 from tagloom.parallel import thread_map
-from tagloom.pipeline.chain import IMAGE, Chain, Node, applied_reads, source
+from tagloom.pipeline.chain import IMAGE, MODEL, Chain, Node, source
 from tagloom.pipeline.rows import Rows, Shards, named, stack
 from tagloom.steps.base import Column
 
@@ -36,12 +35,12 @@ class Flow:
 
     def __getitem__(self, read: str) -> Any:
         name, _, output = read.partition(".")
+        if output == MODEL:
+            return self.models[name]
         if name in self.stored:
             if read not in self._read:
                 self._read[read] = self.stored[name].column(output, self.images)
             return self._read[read]
-        if self.chain[name].kind == "model":
-            return self.models[name]
         outputs = self._apply(name)
         return outputs[output or next(iter(outputs))]
 
@@ -62,7 +61,7 @@ class Flow:
 
     def _apply(self, name: str) -> dict[str, Column]:
         if name not in self._applied:
-            inputs = [self[read] for read in applied_reads(self.chain, name)]
+            inputs = [self[read] for read in self.chain[name].applied_reads]
             self._applied[name] = named(self.chain[name].instance.apply(self.models[name], *inputs))
         return self._applied[name]
 
@@ -75,7 +74,7 @@ class Flow:
             inputs = {read: column[row] for read, column in columns.items()}
             try:
                 if IMAGE in node.reads:
-                    inputs[IMAGE] = read_image(read_content(files[image], image), step.side)
+                    inputs[IMAGE] = step.open(files[image], image)
                 return named(step.extract(*(inputs[read] for read in node.reads)))
             except UnusableImageError as error:
                 skipped[image] = str(error)

@@ -6,6 +6,7 @@ from tagloom.errors import TagloomError
 from tagloom.inputs.annotations import tidy_label
 from tagloom.inputs.demo import make_demo
 from tagloom.inputs.label_sources import from_file, from_folders
+from tagloom.inputs.own_tables import is_table
 from tagloom.inputs.scan import scan
 from tagloom.labels import NO, YES
 from tagloom.pipeline.collection import Collection
@@ -19,8 +20,8 @@ def check_inputs(config: Config) -> None:
     if config.images is None:
         if config.labels is not None:
             raise TagloomError("Labels were given, but no images folder.")
-    elif not config.images.is_dir():
-        problem = "is not a folder" if config.images.exists() else "does not exist"
+    elif not (config.images.is_dir() or is_table(config.images)):
+        problem = "is neither a folder nor a table" if config.images.exists() else "does not exist"
         raise TagloomError(f"The images folder {config.images} {problem}.")
     elif config.labels is None:
         raise TagloomError(

@@ -12,6 +12,8 @@ from joblib import cpu_count, parallel_config
 
 from tagloom.errors import TagloomError, some
 from tagloom.files import write_text
+from tagloom.inputs.own_tables import is_table
+from tagloom.pipeline.chain import IMAGE
 from tagloom.pipeline.config import load_config
 from tagloom.pipeline.gathering import check_inputs, gather
 from tagloom.pipeline.jobs import STATE, Plan
@@ -72,6 +74,15 @@ def _check_recipes(config: Config) -> None:
     for method in [*config.methods, *touched]:
         chain_of(config, method)
     grids_of(config)
+    tabled = config.images is not None and is_table(config.images)
+    for method in config.methods:
+        first = [node.instance for node in chain_of(config, method).values() if IMAGE in node.reads]
+        if any(step.reads_table != tabled for step in first):
+            given, wanted = ("a table", "pictures") if tabled else ("a folder", "a table")
+            raise TagloomError(
+                f"{method} reads {wanted}, but was given {given}. "
+                "A recipe starts from a table with the step `table`."
+            )
 
 
 def _lock(out: Path) -> None:

@@ -1,6 +1,5 @@
 """A finished method, saved in one file and applied to new images."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from tagloom.errors import TagloomError, suggest
+from tagloom.errors import TagloomError
 from tagloom.inputs.content import content_id
 from tagloom.parallel import blocks
 from tagloom.pipeline.artifacts import Artifact, save
 from tagloom.pipeline.chain import FINAL, Chain, Node
 from tagloom.pipeline.flow import Flow, restore, state_of
+from tagloom.pipeline.folders import method_folder
 from tagloom.pipeline.rows import Rows
 
 FORMAT = 1
@@ -62,10 +62,9 @@ class Model:
             "root": str(self.root),
             "examples": self.examples,
         }
-        made_with = {name: node.instance.provenance() for name, node in self.chain.items()}
         save(
             path,
-            {"format": FORMAT, **about, "chain": chain, "made_with": made_with, "states": states},
+            {"format": FORMAT, **about, "chain": chain, "states": states},
         )
 
     def flow(self, files: Mapping[str, Path]) -> Flow:
@@ -76,6 +75,26 @@ class Model:
                 node.instance.prepare()
                 stored[name] = Flow(self.chain, list(files), stored, {}).rows(name, files)
         return Flow(self.chain, list(files), stored, self.estimators)
+
+    def flow_of(self, file: Path) -> Flow:
+        """Read one image, which must be usable."""
+        if not file.is_file():
+            raise TagloomError(f"{file} is not an image file.")
+        flow = self.flow({content_id(file): file})
+        for reason in flow.skipped.values():
+            raise TagloomError(f"{file} cannot be used: {reason}.")
+        return flow
+
+    def step_of(self, kind: str) -> str:
+        """Return the name in the chain of the first step of a kind, or "" if there is none."""
+        return next((name for name, node in self.chain.items() if node.step == kind), "")
+
+    def region_maps(self, flow: Flow) -> Any:
+        """Return each image's map of region numbers, or None if the method has no regions."""
+        for name, node in self.chain.items():
+            if node.instance.stage == "segment" or node.step == "backbone":
+                return flow[f"{name}.regions" if node.step == "backbone" else name]
+        return None
 
     def decide(self, files: Mapping[str, Path]) -> Iterator[Rows]:
         """Yield `score`, `rank` and `kept`, a batch of images at a time."""
@@ -103,20 +122,3 @@ class Model:
 def likeliest_first(labels: list[str], score: np.ndarray, chosen: np.ndarray) -> list[str]:
     """Name one image's chosen labels."""
     return [labels[j] for j in sorted(np.flatnonzero(chosen), key=lambda j: -score[j])]
-
-
-def method_folder(out: Path, method: str | None) -> Path:
-    """Find a method's results. The default is the latest run's first method."""
-    if (out / "model.npz").is_file() and method in (None, out.resolve().name):
-        return out
-    finished = sorted(path.parent.name for path in out.glob("*/model.npz"))
-    if not finished:
-        raise TagloomError(f"{out} holds no finished run. Give the --out folder of `tagloom run`.")
-    if method is None and (out / "run.json").is_file():
-        method = json.loads((out / "run.json").read_bytes())["methods"][0]
-    if method is None and len(finished) == 1:
-        method = finished[0]
-    if method not in finished:
-        wanted = f"no results of {method!r}" if method else "several methods: give --method"
-        raise TagloomError(f"{out} holds {wanted}. {suggest(method or '', finished)}")
-    return out / str(method)

@@ -23,7 +23,7 @@ from tagloom.pipeline.wiring import Wiring, Workshop
 from tagloom.views import view_files
 
 REPORT_FILES = ["report.html", "tags.csv", "skipped.csv", "run.json"]
-METHOD_FILES = ["scores.parquet", "metrics.json", "model.npz"]
+METHOD_FILES = ["scores.parquet", "metrics.json", "model.npz", "search.npz"]
 
 
 class Planner:
@@ -75,7 +75,7 @@ class Planner:
 
     def _add_method(self, method: str, chain: Chain) -> tuple[Path, MethodView]:
         wiring = Wiring(self._workshop, method, chain, self._splits.final)
-        final = wiring.results(list(self._collection.files), everything=True)
+        final = wiring.results(list(self._collection.files))
         metrics, trials = self._add_evaluation(
             method, chain, self._splits.trials, self._splits.protocol
         )
@@ -120,7 +120,7 @@ class Planner:
                 {"labels": self._collection.labels.of(split.test).tree(), "ids": ids}
             )
             wiring = Wiring(self._workshop, method, chain, split, tolerant)
-            sources = wiring.results(list(dict.fromkeys(ids)), everything=True)
+            sources = wiring.results(list(dict.fromkeys(ids)))
             trials.append(Trial(sources=sources, truth=truth))
             keys.append([wiring.keys[FINAL], truth.name])
         task, words = self._collection.task, self._config.evaluation.words

@@ -10,12 +10,14 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from tagloom.files import replacing, write_text
-from tagloom.pipeline.artifacts import Artifact
+from tagloom.pipeline.artifacts import Artifact, save
 from tagloom.pipeline.collection import Collection
 from tagloom.pipeline.results import decisions_by_path, model_of
 from tagloom.pipeline.specs import PublishSpec, Sources
 from tagloom.report.pages import write_page
 from tagloom.report.pictures import Pictures
+from tagloom.search.building import build_index
+from tagloom.search.index import FILE
 from tagloom.views import views_of
 
 LEAST_LABELS = 20
@@ -32,7 +34,7 @@ SCORES = pa.schema(
 
 
 def publish(spec: PublishSpec) -> dict[str, Any]:
-    """Write scores.parquet, metrics.json, model.npz and the method's own tables."""
+    """Write scores.parquet, metrics.json, the model, its search index and the method's own tables."""
     folder, collection = Path(spec.method), Collection.load(spec.collection)
     with (
         replacing(folder / "scores.parquet") as path,
@@ -46,6 +48,7 @@ def publish(spec: PublishSpec) -> dict[str, Any]:
     write_text(folder / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False))
     model = model_of(spec.method, spec.sources, collection)
     model.save(folder / "model.npz")
+    save(folder / FILE, build_index(spec.sources, collection))
     for view in views_of(model):
         for name, table in view.tables().items():
             with replacing(folder / name) as path:

@@ -88,6 +88,7 @@ def _node(step_name: str, step: Step, reads: list[str], chain: Chain, last: bool
         "step": step_name,
         "settings": step.model_dump(mode="json"),
         "reads": reads,
+        "made_with": step.provenance(),
     }
     if not isinstance(step, FittedStep):
         return Node(**common, code=code, kind="image", stored=True, cross_fitted=False)
@@ -97,7 +98,7 @@ def _node(step_name: str, step: Step, reads: list[str], chain: Chain, last: bool
     return Node(
         **common,
         code=code,
-        kind="model" if step.model_only else "fitted",
+        kind="fitted",
         stored=last or (step.costly and not cross_fitted),
         cross_fitted=cross_fitted,
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tagloom.pipeline.chain import FINAL, IMAGE, Chain, applied_reads, source
+from tagloom.pipeline.chain import IMAGE, MODEL, Chain, source
 from tagloom.pipeline.digests import digest
 from tagloom.pipeline.jobs import Plan
 from tagloom.pipeline.specs import ApplySpec, FitSpec, Sources
@@ -38,6 +38,7 @@ class Wiring:
                 node.step,
                 node.settings,
                 node.code,
+                node.made_with,
                 node.cross_fitted,
                 reads,
                 learned,
@@ -45,26 +46,25 @@ class Wiring:
             )
             self.keys[name] = f"{type(node.instance).__name__.lower()}-{identity}"
 
-    def results(self, images: list[str], everything: bool = False) -> Sources:
-        """Plan the last step's results for these images; with `everything`, all steps' too."""
-        sources = self._sources(self._chain if everything else [FINAL], images)
-        for name in self._chain if everything else [FINAL]:
-            if self._chain[name].kind != "image":
-                sources.models[name] = self._fit(name)
-        return sources
+    def results(self, images: list[str]) -> Sources:
+        """Plan every fit, and every stored step's results for these images."""
+        fitted = [f"{name}.{MODEL}" for name, node in self._chain.items() if node.kind == "fitted"]
+        return self._sources(
+            [*fitted, *(name for name, node in self._chain.items() if node.stored)], images
+        )
 
     def _sources(self, reads: Iterable[str], images: list[str]) -> Sources:
         """Find stored results, and for the others the model and, in turn, what it reads."""
-        sources, pending = Sources(chain=self._chain), list(map(source, reads))
-        for name in pending:
-            if name not in self._chain or name in sources.models or name in sources.shards:
+        sources, pending = Sources(chain=self._chain), list(reads)
+        for read in pending:
+            name, _, output = read.partition(".")
+            if name not in self._chain or (name in sources.shards and output != MODEL):
                 continue
-            if self._chain[name].stored:
+            if self._chain[name].stored and output != MODEL:
                 sources.shards[name] = self._shards(name, images)
             else:
                 sources.models[name] = self._fit(name)
-                if self._chain[name].kind != "model":
-                    pending += map(source, applied_reads(self._chain, name))
+                pending += self._chain[name].applied_reads if output != MODEL else []
         return sources
 
     def _fit(self, name: str) -> Path:
@@ -120,7 +120,7 @@ class Wiring:
 
     def _apply(self, name: str, output: Path, images: list[str]) -> None:
         node = self._chain[name]
-        sources = self._sources(applied_reads(self._chain, name), images)
+        sources = self._sources(node.applied_reads, images)
         if node.kind != "image":
             sources.models[name] = self._fit(name)
         files = (

@@ -17,8 +17,12 @@ from tagloom.pipeline.specs import ReportSpec, Sources
 from tagloom.report.gallery import Gallery
 from tagloom.report.pages import write_page
 from tagloom.report.pictures import Pictures
+from tagloom.report.plots import line_plot
+from tagloom.report.search_box import page_index
 from tagloom.report.sweeps import Sweep
 from tagloom.report.trust import VERDICTS, Quality
+from tagloom.retrieval import RECALLS
+from tagloom.search.index import Index
 from tagloom.views import views_of
 
 STAGES = ("scan", "segment", "features", "encode", "learn", "decide", "evaluate")
@@ -72,6 +76,8 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         },
         verdicts=VERDICTS,
         gallery=gallery,
+        search=page_index(Index(Path(first))),
+        curves=_curves(metrics),
         views=views,
         sweeps=sweeps,
         skipped=skipped,
@@ -97,6 +103,22 @@ def _new_tags(sources: Sources, collection: Collection) -> dict[str, list[str]]:
             if new.any() or path not in labelled:
                 tags[path] = likeliest_first(names, chances, new)
     return tags
+
+
+def _curves(metrics: dict[str, Any]) -> dict[str, str]:
+    """Plot precision against recall for the shortest and the longest queries."""
+    curves = {method: m.get("precision_recall", {}) for method, m in metrics.items()}
+    lengths = list(next(iter(curves.values())))
+    axes = {"xlabel": "recall", "ylabel": "precision", "ylim": (0, 1.03)}
+    return {
+        n: line_plot(
+            {m: dict(zip(RECALLS, c[n], strict=True)) for m, c in curves.items()},
+            5.6,
+            title=f"{n}-word queries",
+            **axes,
+        )
+        for n in dict.fromkeys(lengths[:1] + lengths[-1:])
+    }
 
 
 def _skipped(spec: ReportSpec, collection: Collection) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tagloom.files import write_text
-from tagloom.views.explanation import whereabouts
+from tagloom.views.base import whereabouts
 
 _templates = Environment(
     loader=PackageLoader("tagloom.report"),

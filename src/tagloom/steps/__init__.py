@@ -8,8 +8,11 @@ from tagloom.steps.base import Step
 # Each has a module of its own, so that an edit reruns only that step and a job imports only its own.
 STEPS = {
     "backbone": "backbone:Backbone",
+    "blobs": "blobs:Blobs",
     "calibrate": "calibrate:Calibrate",
+    "cmrm": "cmrm:Cmrm",
     "concepts": "concepts:Concepts",
+    "cut-regions": "cut_regions:CutRegions",
     "fuzzify": "fuzzify:Fuzzify",
     "grow-regions": "grow_regions:GrowRegions",
     "hand-made": "hand_made:HandMade",
@@ -19,9 +22,13 @@ STEPS = {
     "normalise": "normalise:Normalise",
     "plsa-words": "plsa_words:PlsaWords",
     "prune-rules": "prune_rules:PruneRules",
+    "rank-blobs": "rank_blobs:RankBlobs",
+    "standardise": "standardise:Standardise",
     "svm": "svm:Svm",
+    "table": "table:Table",
     "text": "text_scores:TextScores",
     "transfer-labels": "neighbour_transfer:TransferLabels",
+    "translation": "translation:Translate",
 }
 
 

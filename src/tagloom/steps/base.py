@@ -1,16 +1,20 @@
 """The two kinds of step that recipes are made of.
 
 A step's fields are its settings. Its result is one array for each image, or a dict of such
-outputs; a recipe reads the first as `name` and any of them as `name.output`.
+outputs; a recipe reads the first as `name` and any of them as `name.output`. `name.model` is a
+fitted step's estimator, and is passed to `fit` alone.
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from tagloom.errors import TagloomError
+from tagloom.inputs.content import read_content
+from tagloom.inputs.images import read_image
 from tagloom.labels import Labels
 
 Stage = Literal["segment", "features", "encode", "learn", "decide"]
@@ -44,7 +48,7 @@ class Step(BaseModel):
         """Fetch what the step needs. Called once, before any job starts."""
 
     def provenance(self) -> dict[str, str]:
-        """Name what, besides settings and code, the result depends on. A saved model records it."""
+        """Name what, besides settings and code, the result depends on. It is part of the key."""
         return {}
 
     def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str] | None:
@@ -58,6 +62,11 @@ class ImageStep(Step):
     images_per_job: ClassVar[int] = 1000
     # `image` arrives as uint8 RGB, shrunk to fit this many pixels each way.
     side: int = 256
+    reads_table: ClassVar[bool] = False
+
+    def open(self, file: Path, content: str) -> Any:
+        """Return what the step gets when it reads `image`."""
+        return read_image(read_content(file, content), self.side)
 
     def extract(self, *inputs: Any, **_: Any) -> np.ndarray | dict[str, np.ndarray]:
         """Return the result for one image, from one argument for each thing that the step reads."""
@@ -74,8 +83,6 @@ class FittedStep(Step):
     supervised: ClassVar[bool] = True
     # Its result is worth storing, and not working out again wherever it is read.
     costly: ClassVar[bool] = False
-    # It has no result for images: steps that read it get its estimator, in `fit` alone.
-    model_only: ClassVar[bool] = False
     # It is fitted on what its inputs give for each image when fitted without that image.
     fits_on_held_out: ClassVar[bool] = False
 

@@ -8,11 +8,16 @@ import numpy as np
 from pydantic import Field
 
 from tagloom.steps.base import ImageStep
+from tagloom.vision.blob_features import BLOB_FEATURES, blob_features
 from tagloom.vision.features import PAPER_FEATURES, paper_features
 from tagloom.vision.rich_features import RICH_FEATURES, rich_features
 
 IN_REGION = "a region's "
-KINDS = {"paper": (paper_features, PAPER_FEATURES), "rich": (rich_features, RICH_FEATURES)}
+KINDS = {
+    "paper": (paper_features, PAPER_FEATURES),
+    "rich": (rich_features, RICH_FEATURES),
+    "blob": (blob_features, BLOB_FEATURES),
+}
 
 
 class HandMade(ImageStep):
@@ -24,7 +29,7 @@ class HandMade(ImageStep):
     stage = "features"
 
     side: int = Field(192, ge=32)
-    kind: Literal["paper", "rich"] = "paper"
+    kind: Literal["paper", "rich", "blob"] = "paper"
     scope: Literal["auto", "image", "regions", "both"] = "auto"
 
     @property

@@ -13,15 +13,14 @@ class MineRules(FittedStep):
     """Reads memberships and, so as not to join two terms of one feature, the features themselves."""
 
     stage = "learn"
-    model_only = True
 
     max_terms: int = Field(3, ge=1, le=8)
     min_support: float = Field(0.05, ge=0, le=1)
-    min_hits: float = Field(2, ge=0)
+    min_hits: float = Field(1, ge=0)
     min_confidence: float = Field(0, ge=0, le=1)
     min_lift: float = Field(2, ge=0)
     support_within: Literal["label", "all"] = "label"
-    beam: int | None = Field(100, ge=1)
+    beam: int | None = Field(300, ge=1)
     conjunction: Literal["product", "minimum"] = "product"
 
     def estimator(self) -> RuleMiner:

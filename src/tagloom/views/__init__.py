@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # step -> its view, and the files that the view adds to the method's folder
 VIEWS = {
+    "blobs": ("blobs:BlobsView", ()),
     "kernel-ridge": ("neighbours:NeighboursView", ()),
     "prune-rules": ("rules:RulesView", ("rules.parquet", "rules.html")),
     "text": ("text:TextView", ()),

@@ -1,7 +1,7 @@
 """How a fitted step presents itself: its tables, its part of the report, and its reasons."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -69,9 +69,12 @@ class View:
         """Say why one image of the flow got its score for one label."""
         return Evidence([])
 
-    def examine(self, flow: "Flow") -> None:
-        """Look at a sample of images, for the section of the report."""
 
-    def upstream(self, step: str) -> Any:
-        """Return the name of the chain's step of this kind, if it has one."""
-        return next((name for name, node in self.model.chain.items() if node.step == step), None)
+def whereabouts(mask: np.ndarray) -> str:
+    """Say where in the picture a region lies."""
+    y, x = (
+        np.mean(axis + 0.5) / size for axis, size in zip(np.nonzero(mask), mask.shape, strict=True)
+    )
+    height = "top" if y < 0.36 else "bottom" if y > 0.64 else ""
+    side = "left" if x < 0.36 else "right" if x > 0.64 else ""
+    return f"{f'{height} {side}'.strip() or 'centre'}, {max(mask.mean(), 0.01):.0%} of the picture"

@@ -46,13 +46,3 @@ class Explainer:
             reasons += evidence.reasons
         score, kept = (self.flow[f"{FINAL}.{output}"][row, label] for output in ("score", "kept"))
         return Explanation(self.model.labels[label], float(score), bool(kept), base, reasons)
-
-
-def whereabouts(mask: np.ndarray) -> str:
-    """Say where in the picture a region lies."""
-    y, x = (
-        np.mean(axis + 0.5) / size for axis, size in zip(np.nonzero(mask), mask.shape, strict=True)
-    )
-    height = "top" if y < 0.36 else "bottom" if y > 0.64 else ""
-    side = "left" if x < 0.36 else "right" if x > 0.64 else ""
-    return f"{f'{height} {side}'.strip() or 'centre'}, {max(mask.mean(), 0.01):.0%} of the picture"

@@ -85,7 +85,7 @@ class RulesView(View):
 
     @cached_property
     def _terms(self) -> Terms:
-        return (ConceptTerms if self.upstream("concepts") else Terms)(self)
+        return (ConceptTerms if self.model.step_of("concepts") else Terms)(self)
 
     @cached_property
     def _weights(self) -> np.ndarray:

@@ -23,7 +23,7 @@ class Terms:
         """Return the region that met a term, unless the term is about the whole image."""
         if not self.names[column].startswith(IN_REGION):
             return None
-        regions = flow[self.chain[self.view.upstream("hand-made")].reads[1]][row]
+        regions = self.view.model.region_maps(flow)[row]
         return Picture(flow.images[row], regions == region)
 
 
@@ -32,7 +32,7 @@ class ConceptTerms(Terms):
 
     def __init__(self, view: View) -> None:
         super().__init__(view)
-        self._step = view.upstream("concepts")
+        self._step = view.model.step_of("concepts")
         self._codebook = view.model.estimators[self._step]
         self._best: dict[str, np.ndarray] = {}
         self._each = len(self.names) // len(self._codebook.names_)

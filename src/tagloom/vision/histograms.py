@@ -38,7 +38,8 @@ def _counts(maps: np.ndarray, edges: np.ndarray | list[float]) -> np.ndarray:
 
 
 def _haar(grey: np.ndarray) -> list[np.ndarray]:
-    levels, image = [], grey.astype(np.float32)
+    levels = []
+    image: np.ndarray = grey.astype(np.float32)
     for _ in range(3):
         a, b, c, d = image[:-1, :-1], image[:-1, 1:], image[1:, :-1], image[1:, 1:]
         levels.append(np.stack([a + b - c - d, a - b + c - d, a - b - c + d]) / 2)

@@ -1,0 +1,79 @@
+"""Manifold ranking (Zhou et al. 2004)."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import validate_data
+
+from tagloom.errors import TagloomError
+
+MAX_POINTS = 10_000
+
+
+class ManifoldRanking(BaseEstimator):
+    """Spread scores over a graph of points, to the fixed point of T = alpha A T + (1 - alpha) T0.
+
+    Points are tied by exp(-Σ |difference| / sigma), and A is that matrix divided on both sides by
+    the roots of its row sums. Each feature's sigma is its deviation, times `width`, times the
+    median distance between nearest neighbours in such deviations.
+
+    Parameters
+    ----------
+    solver : "direct" uses the closed form; "iterate" repeats the step until it settles.
+
+    Attributes
+    ----------
+    ranking_ : the spread scores, shaped as `y`.
+
+    Examples
+    --------
+    >>> ManifoldRanking(0.5).fit([[0], [1], [2], [9]], [1, 0, 0, 0]).ranking_.argsort().tolist()
+    [3, 2, 1, 0]
+    """
+
+    def __init__(self, alpha: float = 0.3, width: float = 0.2, solver: str = "direct") -> None:
+        self.alpha = alpha
+        self.width = width
+        self.solver = solver
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Rank. `y` is T0: a score, or a row of scores, for each point."""
+        check_scalar(self.alpha, "alpha", Real, min_val=0, max_val=1, include_boundaries="left")
+        check_scalar(self.width, "width", Real, min_val=0, include_boundaries="neither")
+        X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
+        if len(X) > MAX_POINTS:
+            raise TagloomError(
+                f"Manifold ranking takes at most {MAX_POINTS:,} points, not {len(X):,}."
+            )
+        X = X / (X.std(axis=0) + 1e-12)
+        distances = cdist(X, X, "cityblock")
+        np.fill_diagonal(distances, np.inf)
+        usual = np.median(distances.min(axis=1)) if len(X) > 1 else 1
+        ties = np.exp(-distances / (self.width * usual + 1e-12))
+        roots = np.sqrt(ties.sum(axis=1)) + 1e-150
+        self.affinity_ = ties / roots / roots[:, None]
+
+        start = (1 - self.alpha) * y
+        if self.solver == "direct":
+            self.ranking_ = solve(
+                np.eye(len(X)) - self.alpha * self.affinity_, start, assume_a="pos"
+            )
+        elif self.solver == "iterate":
+            self.ranking_ = start
+            for _ in range(
+                int(np.log(1e-10) / np.log(max(self.alpha, 1e-10)))
+            ):  # the error shrinks by alpha
+                self.ranking_ = self.alpha * (self.affinity_ @ self.ranking_) + start
+        else:
+            raise ValueError(f"solver must be 'direct' or 'iterate', got {self.solver!r}.")
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags

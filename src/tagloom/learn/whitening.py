@@ -1,0 +1,19 @@
+"""Principal axes, rescaled so that the large ones count for less."""
+
+import numpy as np
+from scipy.linalg import eigh
+from threadpoolctl import threadpool_limits
+
+
+def whitening_map(rows: np.ndarray, power: float, width: int) -> list[np.ndarray]:
+    """Return a mean and a projection onto `width` axes, each scaled by its variance ** -power.
+
+    With few rows, the mean is drawn toward zero and small variances are not believed.
+    """
+    rows = rows.astype(np.float32)
+    mean = (rows.sum(axis=0, dtype=float) / (len(rows) + 10)).astype(np.float32)
+    rows -= mean
+    with threadpool_limits(1):  # clustering follows, which would magnify any difference in rounding
+        variances, axes = eigh((rows.T @ rows).astype(float) / len(rows), driver="evd")
+    variances = variances.clip(0) + (0.05 + rows.shape[1] / len(rows)) * variances.mean() + 1e-12
+    return [mean, (axes * variances**-power)[:, -width:].astype(np.float32)]

@@ -1,0 +1,27 @@
+"""The part of a search index that the report carries."""
+
+from typing import Any
+
+import numpy as np
+
+from tagloom.search.index import Index
+from tagloom.search.query import FITS, names_of
+
+
+def page_index(index: Index) -> dict[str, Any]:
+    """List under each label the images for which it holds, with probabilities in per cent."""
+    starts, images, values = index.listed
+    listed, names = [], dict[str, list[int]]()
+    for number, label in enumerate(index.labels):
+        own = slice(starts[number], starts[number + 1])
+        best = np.argsort(-values[own], kind="stable")[: np.sum(values[own] >= FITS)]
+        percents = np.rint(100 * np.minimum(values[own][best], 1)).astype(int)
+        listed.append([images[own][best].tolist(), percents.tolist()])
+        for name in sorted(names_of(label)):
+            names.setdefault(name.lower(), []).append(number)
+    return {
+        "root": index.root.as_uri(),
+        "paths": index.paths,
+        "names": list(names.items()),
+        "listed": listed,
+    }

@@ -1,0 +1,90 @@
+"""What a search reads: for each label, the images that may have it; and each image's vector."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tagloom.pipeline.artifacts import Artifact
+
+FILE = "search.npz"
+LEAST_LISTED = 0.02  # an image less likely than this is not listed under a label
+GIVEN = 1.0  # added to the probability where the user gave the label
+
+
+class Index:
+    """Opens quickly: arrays are read when first used."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._file = folder, Artifact(folder / FILE)
+        self.labels: list[str] = self._file.get("labels")
+        self.backbone: str | None = self._file.get("backbone")
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The images, in order."""
+        return self._file.get("paths").tobytes().decode().split("\0")
+
+    @cached_property
+    def root(self) -> Path:
+        """The folder that the paths are relative to."""
+        return Path(self._file.get("root"))
+
+    def chances(self, label: int) -> np.ndarray:
+        """Return every image's probability of a label, plus `GIVEN` if the user gave it."""
+        starts, images, values = self.listed
+        chances = np.zeros(len(self.paths), np.float32)
+        chances[images[starts[label] : starts[label + 1]]] = values[
+            starts[label] : starts[label + 1]
+        ]
+        return chances
+
+    @cached_property
+    def listed(self) -> list[np.ndarray]:
+        """Label j lists `images[starts[j]:starts[j + 1]]`, with those `values`."""
+        return [self._file.get(name) for name in ("starts", "images", "values")]
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        """The backbone's summary of each image, in int8."""
+        return self._file.get("vectors")
+
+    def cosines(self, vector: np.ndarray) -> np.ndarray:
+        """Compare every image's summary with a vector."""
+        vector = (vector / np.linalg.norm(vector)).astype(np.float32)
+        parts = np.array_split(self.vectors, len(self.vectors) // 1000 + 1)
+        return np.concatenate([part @ vector for part in parts]) / self._file.get("lengths")
+
+
+def index_tree(
+    root: Path,
+    paths: list[str],
+    labels: list[str],
+    cells: list[np.ndarray],
+    vectors: np.ndarray | None,
+    backbone: str | None,
+) -> dict[str, Any]:
+    """Lay out an index. `cells` are parallel arrays of image, label and value."""
+    images, columns, values = cells
+    order = np.argsort(columns, kind="stable")
+    tree = {
+        "root": str(root),
+        "paths": np.frombuffer("\0".join(paths).encode(), np.uint8),
+        "labels": labels,
+        "starts": np.searchsorted(columns[order], np.arange(len(labels) + 1)),
+        "images": images[order].astype(np.int32),
+        "values": values[order].astype(np.float32),
+        "backbone": backbone,
+    }
+    if vectors is None:
+        return tree
+    return tree | {
+        "vectors": vectors,
+        "lengths": np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float32)),
+    }
+
+
+def quantised(vectors: np.ndarray) -> np.ndarray:
+    """Scale each vector to fill the range of int8."""
+    return np.rint(vectors * (127 / np.abs(vectors).max(axis=-1, keepdims=True))).astype(np.int8)

@@ -1,0 +1,156 @@
+"""Answering a query from an index."""
+
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tagloom.errors import TagloomError, suggest
+from tagloom.labels import LEVEL
+from tagloom.search.index import GIVEN, Index
+
+FITS = 0.25  # a word holds for an image from this probability up
+# The cosine at which a phrase is an even chance under the accurate backbone, and how fast that grows.
+TEXT_MIDPOINT, TEXT_STEEPNESS = 0.085, 80
+
+
+class Hit(NamedTuple):
+    """An image's path, relative to the collection, and its score from 0 to 1."""
+
+    image: str
+    score: float
+
+
+class Search:
+    """Searches one method's results. `notes` says how words that are no labels were read."""
+
+    def __init__(self, index: Index) -> None:
+        self.index, self.notes = index, list[str]()
+        # A label answers to its whole name, and to the name of each of its levels.
+        self._named: dict[str, list[int]] = {}
+        for number, label in enumerate(index.labels):
+            for name in names_of(label):
+                self._named.setdefault(name, []).append(number)
+
+    def find(
+        self,
+        words: Sequence[str] = (),
+        without: Sequence[str] = (),
+        like: Path | None = None,
+        top: int = 20,
+        least: float = FITS,
+    ) -> list[Hit]:
+        """Return the best images for which every word holds and no word in `without` does.
+
+        Scores multiply over the words. A label that the user gave counts as 1.
+        """
+        terms = self._terms(words) + [
+            (term, not wanted) for word in without for term, wanted in self._terms([word])
+        ]
+        if not terms and like is None:
+            raise TagloomError("Give a word to search for, or --like IMAGE.")
+        count = len(self.index.paths)
+        score, sureness, fits = np.ones(count), np.ones(count), np.ones(count, bool)
+        for term, wanted in terms:
+            chances = self._chances(term)
+            fits &= chances >= least if wanted else chances < FITS
+            score *= np.minimum(chances, 1) if wanted else 1 - np.minimum(chances, 1)
+            sureness *= chances if wanted else 1
+        if like is not None:
+            likeness = self._likeness(like)
+            fits &= likeness >= least
+            score *= np.minimum(likeness, 1)
+        found = np.flatnonzero(fits)
+        best = found[np.lexsort((-sureness[found], -score[found]))[:top]]
+        return [Hit(self.index.paths[row], float(score[row])) for row in best]
+
+    def _terms(self, words: Sequence[str]) -> list[tuple[str, bool]]:
+        """Read labels, the longest first, with `and` and `not`. Anything else is free text."""
+        pending = [
+            part
+            for word in words
+            for part in ([word] if _fold(word) in self._named else word.split())
+        ]
+        typed, terms, wanted = " ".join(pending), [], True
+        while pending:
+            size = next(
+                (
+                    n
+                    for n in range(len(pending), 0, -1)
+                    if _fold(" ".join(pending[:n])) in self._named
+                ),
+                0,
+            )
+            if size:
+                terms.append((" ".join(pending[:size]), wanted))
+            elif _fold(pending[0]) not in ("and", "not"):
+                return [(self._free_text(pending[0], typed), True)]
+            wanted = bool(size) or _fold(pending[0]) == "and"
+            pending = pending[max(size, 1) :]
+        return terms
+
+    def _free_text(self, unknown: str, typed: str) -> str:
+        advice = suggest(_fold(unknown), self._named)
+        if self.index.backbone != "accurate":
+            raise TagloomError(
+                f"{unknown!r} is not a label. {advice} Free text needs a run with backbone=accurate."
+            )
+        near = f" {advice}" if advice.startswith("Did") and unknown == typed else ""
+        self.notes.append(f"Searching for {typed!r} as free text.{near}")
+        return typed
+
+    def _chances(self, term: str) -> np.ndarray:
+        if labels := self._named.get(_fold(term)):
+            return np.max([self.index.chances(label) for label in labels], axis=0)
+        from tagloom.neural.text import embed_text
+
+        cosines = self.index.cosines(embed_text([f"a photo of {term}."])[0])
+        return 1 / (1 + np.exp(TEXT_STEEPNESS * (TEXT_MIDPOINT - cosines)))
+
+    def _likeness(self, image: Path) -> np.ndarray:
+        """Cosines between the backbone's vectors or, without one, between label probabilities."""
+        index = self.index
+        own = (
+            image.absolute().relative_to(index.root)
+            if image.absolute().is_relative_to(index.root)
+            else None
+        )
+        name = own.as_posix() if own else None if image.exists() else image.as_posix()
+        row = index.paths.index(name) if name in index.paths else None
+        if index.backbone:
+            return index.cosines(
+                self._describe(image) if row is None else index.vectors[row].astype(float)
+            )
+        starts, images, values = index.listed
+        labels, values = (
+            np.repeat(np.arange(len(index.labels)), np.diff(starts)),
+            np.minimum(values, GIVEN),
+        )
+        if row is None:
+            wanted = self._describe(image)
+        else:
+            wanted = np.bincount(labels[images == row], values[images == row], len(index.labels))
+        lengths = np.sqrt(np.bincount(images, values**2, len(index.paths))) * np.linalg.norm(wanted)
+        return np.bincount(images, values * wanted[labels], len(index.paths)) / (lengths + 1e-12)
+
+    def _describe(self, image: Path) -> np.ndarray:
+        from tagloom.pipeline.model import Model
+
+        model = Model.load(self.index.folder)
+        flow = model.flow_of(image)
+        if self.index.backbone:
+            return flow[f"{model.step_of('backbone')}.vector"][0][0]
+        scores = dict(zip(model.labels, flow["decide.score"][0], strict=True))
+        return np.array([scores.get(label, 0) for label in self.index.labels])
+
+
+def names_of(label: str) -> set[str]:
+    """Return what a label can be asked for as."""
+    levels = _fold(label).split(LEVEL)
+    return {*levels, *(LEVEL.join(levels[: depth + 1]) for depth in range(len(levels)))}
+
+
+def _fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())

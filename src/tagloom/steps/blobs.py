@@ -1,0 +1,72 @@
+"""Clustering regions into blobs, under constraints that come from the labels' meanings."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from tagloom.bags import Bags
+from tagloom.inputs.content import content_id
+from tagloom.labels import YES, Labels
+from tagloom.learn.constrained import SHMRFKMeans
+from tagloom.learn.constraints import soft_constraints
+from tagloom.steps.base import Column, FittedStep
+from tagloom.words.locate import fetch_wordnet, find_wordnet
+from tagloom.words.similarity import cooccurrence_similarity, lin_similarity
+from tagloom.words.wordnet import FILES, WordNet
+
+LEAST_REGIONS_PER_BLOB = 8
+
+
+class Blobs(FittedStep):
+    """Reads region features, and gives each image's count of every blob."""
+
+    stage = "encode"
+
+    size: int = Field(500, ge=2, le=10_000)
+    constraints: bool = True
+    neighbours: int = Field(5, ge=1, le=100)
+    must_below: float = Field(0.3, ge=0, le=1)
+    cannot_above: float = Field(0.7, ge=0, le=1)
+    must_weight: float = Field(0.15, ge=0)
+    cannot_weight: float = Field(0.1, ge=0)
+    wordnet: str = "auto"
+    seed: int = 0
+
+    def provenance(self) -> dict[str, str]:
+        if not self.constraints:
+            return {}
+        if self.wordnet == "auto" and find_wordnet("auto") is None:
+            fetch_wordnet()
+        folder = find_wordnet(self.wordnet)
+        return {name: content_id(folder / name) for name in FILES} if folder else {}
+
+    def estimator(self) -> SHMRFKMeans:
+        return SHMRFKMeans(self.size, self.must_weight, self.cannot_weight, random_state=self.seed)
+
+    def fit(self, model: Any, labels: Labels, regions: Column) -> None:
+        bags, links = Bags.of(regions), np.zeros((0, 3))
+        model.in_wordnet_ = None
+        if self.constraints:
+            yes = labels.matrix == YES
+            similarity = cooccurrence_similarity(yes)
+            if folder := find_wordnet(self.wordnet):
+                lin = _lin(tuple(labels.names), folder)
+                similarity = np.where(np.isnan(lin), similarity, lin)
+                model.in_wordnet_ = np.isfinite(lin.diagonal())
+            limits = self.neighbours, self.must_below, self.cannot_above
+            links = soft_constraints(bags, yes, similarity, *limits, self.seed)
+        size = min(self.size, max(len(bags.rows) // LEAST_REGIONS_PER_BLOB, 8))
+        model.set_params(n_clusters=size).fit(bags.rows, constraints=links)
+        model.links_ = [int((links[:, 2] > 0).sum()), int((links[:, 2] < 0).sum())]
+
+    def apply(self, model: SHMRFKMeans, regions: Column) -> np.ndarray:
+        bags = Bags.of(regions)
+        return bags.count(model.predict(bags.rows), len(model.cluster_centers_))
+
+
+@cache
+def _lin(words: tuple[str, ...], folder: Path) -> np.ndarray:
+    return lin_similarity(words, WordNet(folder))

@@ -1,0 +1,62 @@
+"""Features or blobs from the user's own table."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from tagloom.errors import TagloomError, suggest
+from tagloom.inputs.own_tables import Records, read_records
+from tagloom.labels import SEPARATOR
+from tagloom.steps.base import ImageStep
+
+
+class Table(ImageStep):
+    """Gives a row of numbers for each of an image's rows, which are then its regions.
+
+    With `count`, the one column holds whole numbers below it, with | between them, and the step
+    gives how often each occurs.
+    """
+
+    stage = "features"
+    images_per_job = 50_000
+    reads_table = True
+
+    columns: list[str] | None = None  # by default, all
+    count: int | None = Field(None, ge=1)
+
+    def open(self, file: Path, content: str) -> Records:
+        return read_records(file, content)
+
+    def extract(self, records: Records) -> np.ndarray:
+        columns = self.columns or list(records[0])
+        for name in set(columns) - set(records[0]):
+            raise TagloomError(f"The table has no column {name!r}. {suggest(name, records[0])}")
+        if self.count is None:
+            return np.array(
+                [[_number(name, row[name]) for name in columns] for row in records], np.float32
+            )
+        cells = (part for row in records for part in row[columns[0]].split(SEPARATOR) if part)
+        numbers = [_number(columns[0], cell) for cell in cells]
+        if wrong := [
+            number for number in numbers if not (number.is_integer() and 0 <= number < self.count)
+        ]:
+            raise TagloomError(
+                f"Column {columns[0]!r} holds {wrong[0]:g}, not a whole number below count ({self.count})."
+            )
+        return np.bincount(np.array(numbers, int), minlength=self.count).astype(np.float32)
+
+    def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str] | None:
+        return None if self.count else self.columns
+
+
+def _number(column: str, cell: str) -> float:
+    with suppress(ValueError):
+        if np.isfinite(number := float(cell)):
+            return number
+    raise TagloomError(
+        f"Column {column!r} of the table holds {cell!r}, which is not a number such as 1.5."
+    )
