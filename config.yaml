@@ -77,14 +77,14 @@ fuzzy-rules:
     min_hits: 1  # and at least this many images
     min_confidence: 0
     min_lift: 2  # confidence, as a multiple of the label's base rate
-    beam: 300  # conditions kept for each label and level; null keeps all
+    beam: 400  # conditions kept for each label and level; null keeps all
     conjunction: product  # or minimum
   prune:
     step: prune-rules
     reads: [fuzzify, mine.model]
     gain: exact  # exact: given the rules already kept. printed: the paper's formula. Or none
-    min_gain: 0.1  # bits that a rule must add
-    max_rules: 80  # for each label
+    min_gain: 0.03  # bits that a rule must add
+    max_rules: 120  # for each label
     penalty: 0.3  # on the rules' weights
   decide: {step: calibrate, reads: [prune]}
 
@@ -142,3 +142,83 @@ plain-blob-ranking: {like: blob-ranking, blobs: {constraints: false}}
 unranked-blobs: {like: blob-ranking, learn: {spread: 0}}
 cmrm: {like: plain-blob-ranking, learn: {step: cmrm, reads: [blobs], alpha: 0.1, beta: 0.9}}
 translation: {like: plain-blob-ranking, learn: {step: translation, reads: [blobs]}}
+
+sparse-topics:
+  features:
+    step: sift
+    reads: [image]
+    side: 300  # images are shrunk to fit this
+    patch: 16
+    stride: 8
+    scales: [1, 0.6]  # each is a copy of the image with its own patches
+    root: true  # RootSIFT
+  codes:
+    step: patch-codes
+    reads: [features, features.places]
+    atoms: 1024
+    coding: signed  # or positive, or hard
+    alpha: 0.15  # the lasso's penalty
+  cells:
+    step: pyramid
+    reads: [codes.sums]
+    levels: [0, 1, 2]
+    weights: [1.4, 1, 0.7]
+    reduce: plsa  # or pca, or none
+    size: 500  # topics
+    fit_on: cells  # or images
+    fit_steps: 30
+    fold_in_steps: 3  # stopping early keeps a small cell's topics smooth
+    power: 0.5
+    normalise: cells
+  learn: {step: svm, reads: [cells], costs: [0.5, 2, 8]}
+  decide: {step: calibrate, reads: [learn], own_order: true}
+
+paper-sparse-topics:  # exactly as published
+  like: sparse-topics
+  features: {scales: [1], root: false, flat: 0}
+  cells: {weights: [0.25, 0.25, 0.5], size: 50, fit_on: images, fit_steps: 100, fold_in_steps: 200, power: 1, normalise: none}
+
+neural-sparse-topics:
+  like: sparse-topics
+  features: {step: backbone, patches: true}
+  codes: {reads: [features.patches, features.places], alpha: 0.3}
+
+scspm:
+  like: sparse-topics
+  cells: {reads: [codes.maxima], pooling: max, reduce: none, weights: [1, 1, 1], power: 1, normalise: l2}
+spm:
+  like: sparse-topics
+  codes: {coding: hard, atoms: 400}
+  cells: {reduce: none, weights: [0.25, 0.25, 0.5], power: 1, normalise: l1}
+  learn: {kernel: intersection}
+
+color-levels:
+  features: {step: color-patches, reads: [image], side: 400, patch: 16, stride: 8, scales: [1, 0.6, 0.35]}
+  words:
+    step: visual-words
+    reads: [features, features.colours, features.places, features.rgb]
+    colour_words: 300
+    joint_words: 1000
+    shape_weight: 1.2  # of SIFT against colour, in a joint word
+    centre: 0.25  # patches count for less this far from the middle; null counts all alike
+  levels:
+    step: color-levels
+    reads: [words.colour, words.shape, words.joint, words.weight, words.model]
+    levels: 3
+    keep: 0.5  # the most of a class's patches that a level may keep; the paper has no limit
+    rest: 0  # the weight of the parts that are not telling; the paper's is 1
+    whole: 0.1  # and of the whole image
+    power: 1
+    ditc: null  # merge into this many dimensions; null does so only if they are too many to hold
+  reduce: {step: reduce, reads: [levels], by: none}  # or pca, or patterns
+  learn: {step: svm, reads: [reduce], kernel: intersection, costs: [1, 4, 16]}
+  decide: {step: calibrate, reads: [learn], own_order: true}
+
+early-fusion:
+  like: color-levels
+  histogram: {step: word-histograms, reads: [words.weight, words.joint]}
+  learn: {reads: [histogram]}
+late-fusion: {like: early-fusion, histogram: {reads: [words.weight, words.colour, words.shape]}}
+color-attention:
+  like: early-fusion
+  histogram: {step: color-attention, reads: [words.colour, words.shape, words.weight, words.model]}

@@ -46,10 +46,7 @@ def segmentation():
             weights[a, b] = weights[b, a] = weight + 1e-12
         theirs = regions.ravel()[np.unique(pieces, return_index=True)[1]]
         cuts.append(
-            [
-                normalised_cut(weights, parts)
-                for parts in (cut_graph(weights, len(set(theirs))), theirs)
-            ]
+            [normalised_cut(weights, parts) for parts in (cut_graph(weights, len(set(theirs))), theirs)]
         )
     cuts = np.array(cuts)
     row(
@@ -76,8 +73,7 @@ def clustering():
 
     X, links = problem(2000)
     must, cannot = (
-        [tuple(pair) for pair in links[links[:, 2] == sign, :2].astype(int).tolist()]
-        for sign in (1, -1)
+        [tuple(pair) for pair in links[links[:, 2] == sign, :2].astype(int).tolist()] for sign in (1, -1)
     )
     ours = timed(lambda: SHMRFKMeans(20, max_iter=10).fit(X, constraints=links))[0]
     peer = timed(lambda: PCKMeans(20, max_iter=10).fit(X.astype(float), ml=must, cl=cannot), 1)[0]

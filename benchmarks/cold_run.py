@@ -25,10 +25,7 @@ def usual_script():
     features = []
     with torch.inference_mode():
         for start in range(0, len(table), 8):
-            images = [
-                Image.open(DATA / "corel5k/images" / path)
-                for path in table.image[start : start + 8]
-            ]
+            images = [Image.open(DATA / "corel5k/images" / path) for path in table.image[start : start + 8]]
             features.append(model(**processor(images, return_tensors="pt")).pooler_output.numpy())
     X, labels = np.concatenate(features), table.labels.str.get_dummies("|").to_numpy()
     train = (table.split == "train").to_numpy()

@@ -48,11 +48,7 @@ def row(*cells):
     print(
         "|",
         " | ".join(
-            f"{c:.3g}"
-            if isinstance(c, float) and c < 100
-            else f"{c:.0f}"
-            if isinstance(c, float)
-            else str(c)
+            f"{c:.3g}" if isinstance(c, float) and c < 100 else f"{c:.0f}" if isinstance(c, float) else str(c)
             for c in cells
         ),
         "|",

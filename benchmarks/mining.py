@@ -30,13 +30,7 @@ tagger.miner = step["mine"].estimator().set_params(terms_per_feature=3, n_jobs=C
 RuleTagger().fit(memberships[:200], labels[:200])  # load the compiled kernels
 seconds, _ = timed(lambda: tagger.fit(memberships, labels), 1)
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-row(
-    "fuzzy mining and pruning (s, MB, found, kept)",
-    seconds,
-    peak,
-    tagger.n_mined_,
-    len(tagger.rules_),
-)
+row("fuzzy mining and pruning (s, MB, found, kept)", seconds, peak, tagger.n_mined_, len(tagger.rules_))
 
 items = FuzzyPartition(6, crisp=True).fit_transform(np.array([rows[0, :22] for rows in features]))
 both, width = np.hstack([items, labels]) > 0, items.shape[1]
@@ -48,9 +42,7 @@ def with_mlxtend(hits, confidence):
     found = apriori(pd.DataFrame(both), (hits - 0.5) / len(both), max_len=4, low_memory=True)
     support = dict(zip(found.itemsets, found.support, strict=True))
     split = ((max(s), s - {max(s)}, value) for s, value in support.items() if len(s) > 1)
-    return [
-        (h, b) for h, b, v in split if h >= width > max(b) and v / support[b] >= confidence - 1e-9
-    ]
+    return [(h, b) for h, b, v in split if h >= width > max(b) and v / support[b] >= confidence - 1e-9]
 
 
 row("least hits", "rules", "tagloom s", "pyfim s", "mlxtend s", "ratio to the faster")
@@ -71,13 +63,11 @@ for hits, confidence in [(45, 0.3), (10, 0.3), (4, 0.3)]:
         timed(lambda mine=mine, options=options: mine(baskets, **options))
         for mine in (fim.apriori, fim.eclat, fim.fpgrowth)
     ]
-    expected = {
-        (r["label"] + width, frozenset(r["terms"][r["terms"] >= 0].tolist())) for r in rules
-    }
+    expected = {(r["label"] + width, frozenset(r["terms"][r["terms"] >= 0].tolist())) for r in rules}
     for _, found in peers:
         assert {(head, frozenset(body)) for head, body, *_ in found} == expected
     pyfim, slow = min(seconds for seconds, _ in peers), float("inf")
-    if hits >= 10:
+    if hits >= 45:  # below that it takes minutes
         slow, found = timed(lambda h=hits, c=confidence: with_mlxtend(h, c), 1)
         assert set(found) == expected
     row(hits, len(rules), ours, pyfim, slow, min(pyfim, slow) / ours)

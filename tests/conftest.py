@@ -31,9 +31,7 @@ def pytest_runtest_makereport():
 def finished(tmp_path_factory):
     """A folder with images/, labels.csv, and in out/ a run of the default methods. Read only."""
     folder = small_collection(tmp_path_factory.mktemp("finished"))
-    (folder / "images/broken.jpg").write_bytes(
-        (folder / "images/collage-000.jpg").read_bytes()[:900]
-    )
+    (folder / "images/broken.jpg").write_bytes((folder / "images/collage-000.jpg").read_bytes()[:900])
     tagloom("run", "images", "--labels", "labels.csv", "--out", "out", cwd=folder)
     return folder
 
@@ -63,9 +61,7 @@ def page(browser):
     problems = []
     page = browser.new_page()
     page.on("pageerror", lambda error: problems.append(error))
-    page.on(
-        "request", lambda r: r.url.startswith(("file:", "data:", "blob:")) or problems.append(r.url)
-    )
+    page.on("request", lambda r: r.url.startswith(("file:", "data:", "blob:")) or problems.append(r.url))
     yield page
     page.close()
     assert not problems

@@ -14,11 +14,7 @@ ROOT = Path(__file__).parents[1]
 
 def command(*arguments, cwd, ok=True, **environment):
     done = subprocess.run(
-        list(map(str, arguments)),
-        cwd=cwd,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
+        list(map(str, arguments)), cwd=cwd, env=os.environ | environment, capture_output=True, text=True
     )
     output = done.stdout + done.stderr
     assert (done.returncode == 0) == ok, output

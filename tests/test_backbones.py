@@ -28,9 +28,7 @@ def tensor(rgb, size, mean, std):
     return torch.tensor((pixels - mean) / std, dtype=torch.float32).permute(2, 0, 1)[None]
 
 
-@pytest.mark.parametrize(
-    "rgb", [data.chelsea(), data.coffee().transpose(1, 0, 2)], ids=["wide", "tall"]
-)
+@pytest.mark.parametrize("rgb", [data.chelsea(), data.coffee().transpose(1, 0, 2)], ids=["wide", "tall"])
 def test_dinov2_matches_transformers(rgb):
     model = reference(DINOV2)
     exact = load_backbone("fast", int8=False).embed(rgb)

@@ -22,17 +22,13 @@ def test_codebook_equals_scikit_learn():
 def test_a_codebook_has_no_more_words_than_distinct_rows():
     X = np.repeat([[0, 0], [1, 0], [0, 1]], 50, axis=0)
     assert len(Codebook(10).fit(X).cluster_centers_) == 3
-    assert np.linalg.norm(
-        Codebook(2, spherical=True).fit(X).cluster_centers_, axis=1
-    ) == pytest.approx(1)
+    assert np.linalg.norm(Codebook(2, spherical=True).fit(X).cluster_centers_, axis=1) == pytest.approx(1)
 
 
 @given(st.integers(1, 140), st.integers(1, 9), st.sampled_from([1, 37, 2100]))
 def test_intersection_kernel_equals_the_definition(rows, others, width):
     X, Y = np.split(np.random.default_rng(rows).random((rows + others, width)), [rows])
-    np.testing.assert_allclose(
-        intersection_kernel(X, Y), np.minimum(X[:, None], Y).sum(axis=2), rtol=1e-4
-    )
+    np.testing.assert_allclose(intersection_kernel(X, Y), np.minimum(X[:, None], Y).sum(axis=2), rtol=1e-4)
     np.testing.assert_allclose(intersection_kernel(X), intersection_kernel(X, X), rtol=1e-5)
 
 
@@ -43,9 +39,7 @@ def test_svm_equals_liblinear():
     scaled = (X - X.mean(axis=0)) / np.sqrt(X.var(axis=0).sum())
     ours = SVMTagger(Cs=[2]).fit(7 * X + 3, y)
     peer = LinearSVC(C=2, tol=1e-8).fit(scaled, y)
-    np.testing.assert_allclose(
-        ours.label_scores(7 * X + 3), peer.decision_function(scaled), atol=5e-3
-    )
+    np.testing.assert_allclose(ours.label_scores(7 * X + 3), peer.decision_function(scaled), atol=5e-3)
     held_out = (ours.left_out_.argmax(axis=1) == y).mean()
     assert 0.55 < held_out < ours.score(7 * X + 3, y)
 
@@ -74,11 +68,7 @@ def test_jec_transfers_the_nearest_images_labels_first():
 def planted_topics(words, length):
     random = np.random.default_rng(0)
     topics, mixtures = random.dirichlet([0.05] * words, 4), random.dirichlet([0.2] * 4, 300)
-    return (
-        np.array([random.multinomial(length, row) for row in mixtures @ topics]),
-        topics,
-        mixtures,
-    )
+    return (np.array([random.multinomial(length, row) for row in mixtures @ topics]), topics, mixtures)
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
@@ -90,9 +80,7 @@ def test_plsa_recovers_planted_topics_and_never_loses_likelihood(form):
     found = plsa.transform(form(counts))
     assert np.abs(found[:, order] - mixtures).mean() < 0.03
     assert (np.diff(plsa.likelihoods_) >= 0).all()
-    assert plsa.likelihoods_[-1] == pytest.approx(
-        (counts * np.log(found @ plsa.components_)).sum(), rel=1e-4
-    )
+    assert plsa.likelihoods_[-1] == pytest.approx((counts * np.log(found @ plsa.components_)).sum(), rel=1e-4)
 
 
 def test_plsa_folds_in_by_em_and_treats_sparse_input_alike():

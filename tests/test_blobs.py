@@ -37,9 +37,7 @@ def test_a_split_is_near_the_best_there_is():
     for seed in range(20):
         points = np.random.default_rng(seed).random((9, 2))
         weights = np.exp(-8 * np.square(points[:, None] - points).sum(axis=2)) - np.eye(9)
-        best = min(
-            normalised_cut(weights, np.array([0, *p])) for p in product([0, 1], repeat=8) if any(p)
-        )
+        best = min(normalised_cut(weights, np.array([0, *p])) for p in product([0, 1], repeat=8) if any(p))
         ratios.append(normalised_cut(weights, cut_graph(weights, 2)) / best)
     assert np.mean(ratios) < 1.02
 
@@ -48,16 +46,12 @@ def test_a_split_is_near_the_best_there_is():
 def test_the_objective_never_rises_and_is_what_it_says(seed, weight):
     random = np.random.default_rng(seed)
     X, a = random.normal(size=(120, 3)), random.integers(120, size=200)
-    links = np.column_stack(
-        [a, (a + random.integers(1, 120, 200)) % 120, random.uniform(-1, 1, 200)]
-    )
+    links = np.column_stack([a, (a + random.integers(1, 120, 200)) % 120, random.uniform(-1, 1, 200)])
     model = SHMRFKMeans(6, weight, weight, max_iter=200, init=X[:6]).fit(X, constraints=links)
     assert (np.diff(model.objectives_) <= 1e-3).all()
 
     first = np.square(X[:, None] - X[:6]).sum(axis=2).argmin(axis=1)
-    unit = (
-        weight * sum(X[first == k].var(axis=0).sum() * np.sum(first == k) for k in range(6)) / 120
-    )
+    unit = weight * sum(X[first == k].var(axis=0).sum() * np.sum(first == k) for k in range(6)) / 120
 
     def objective(labels):
         broken = sum(abs(s) for i, j, s in links if (labels[int(i)] == labels[int(j)]) == (s < 0))
@@ -66,8 +60,7 @@ def test_the_objective_never_rises_and_is_what_it_says(seed, weight):
     assert model.objectives_[-1] == pytest.approx(objective(model.labels_), rel=1e-4)
     for row, cluster in product(range(3), range(6)):
         assert (
-            objective(np.where(np.arange(120) == row, cluster, model.labels_))
-            > model.objectives_[-1] - 1e-2
+            objective(np.where(np.arange(120) == row, cluster, model.labels_)) > model.objectives_[-1] - 1e-2
         )
 
 
@@ -92,25 +85,21 @@ def test_a_link_holds_once_it_outweighs_the_distance(sign):
 
 
 def test_only_neighbours_in_other_images_are_linked():
-    regions = Bags.of(
-        [np.array([[x], [x + 0.01]], np.float32) for x in (0, 0.1, 50, 50.1, 90, 90.1)]
-    )
+    regions = Bags.of([np.array([[x], [x + 0.01]], np.float32) for x in (0, 0.1, 50, 50.1, 90, 90.1)])
     yes = np.array([[1, 0], [1, 0], [1, 0], [0, 1], [1, 1], [1, 0]], bool)
     links = soft_constraints(regions, yes, np.eye(2), neighbours=2)
     found = {(int(a) // 2, int(b) // 2, round(s, 3)) for a, b, s in links}
     assert found == {(0, 1, 1), (2, 3, -1), (4, 5, 0.167)}
-    assert label_distances(
-        yes, np.array([[1, 0.4], [0.4, 1]]), np.array([[3, 0], [4, 5]])
-    ) == pytest.approx([0.6, 0.15])
+    assert label_distances(yes, np.array([[1, 0.4], [0.4, 1]]), np.array([[3, 0], [4, 5]])) == pytest.approx(
+        [0.6, 0.15]
+    )
 
 
 @given(st.integers(0, 10**6), st.floats(0, 0.95))
 def test_ranking_by_iteration_equals_the_closed_form(seed, alpha):
     random = np.random.default_rng(seed)
     X, start = random.normal(size=(30, 4)), random.random((30, 3))
-    direct, iterated = (
-        ManifoldRanking(alpha, solver=s).fit(X, start) for s in ("direct", "iterate")
-    )
+    direct, iterated = (ManifoldRanking(alpha, solver=s).fit(X, start) for s in ("direct", "iterate"))
     np.testing.assert_allclose(iterated.ranking_, direct.ranking_, atol=1e-7)
     np.testing.assert_allclose(
         direct.ranking_, alpha * direct.affinity_ @ direct.ranking_ + (1 - alpha) * start
@@ -140,9 +129,7 @@ def test_lin_similarity_agrees_with_nltk(wordnet_folder, tmp_path, monkeypatch):
     from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
     folder = Path(shutil.copytree(wordnet_folder, tmp_path / "dict"))
-    (folder / "lexnames").write_text(
-        "".join(f"{number:02} part{number} 1\n" for number in range(45))
-    )
+    (folder / "lexnames").write_text("".join(f"{number:02} part{number} 1\n" for number in range(45)))
     monkeypatch.setattr(nltk.data, "path", [str(tmp_path)])
     monkeypatch.setattr(WordNetCorpusReader, "map_wn", lambda *_: None)
     peer, ours = WordNetCorpusReader(str(folder), None), WordNet(folder)
@@ -151,8 +138,7 @@ def test_lin_similarity_agrees_with_nltk(wordnet_folder, tmp_path, monkeypatch):
     words = ["tiger", "bears", "sky", "water", "geese", "sea lion", "churches", "cat"]
     senses = [peer.synsets(word.replace(" ", "_"), "n") for word in words]
     expected = [
-        [max(a.lin_similarity(b, content) for a in one for b in other) for other in senses]
-        for one in senses
+        [max(a.lin_similarity(b, content) for a in one for b in other) for other in senses] for one in senses
     ]
     found = lin_similarity([*words, "鸟"], ours)
     np.testing.assert_allclose(found[:-1, :-1], expected, atol=1e-9)
@@ -200,9 +186,7 @@ def test_the_blob_methods_run(finished, tmp_path, wordnet_folder):
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "was Lin's, on WordNet" in report
     assert "WordNet was turned off" in report
-    assert "times as likely" in tagloom(
-        "explain", finished / "images/collage-055.jpg", "--model", tmp_path
-    )
+    assert "times as likely" in tagloom("explain", finished / "images/collage-055.jpg", "--model", tmp_path)
 
 
 def test_a_recipe_can_start_from_a_table(tmp_path):
@@ -217,6 +201,4 @@ def test_a_recipe_can_start_from_a_table(tmp_path):
     assert read_rows(tmp_path / "results/tags.csv") == expected
     tagloom("tag", "t.csv", "--model=results", "--out=again.csv", cwd=tmp_path)
     assert read_rows(tmp_path / "again.csv")[40:] == expected
-    assert "embedding reads pictures" in tagloom(
-        "run", "t.csv", "--labels=t.csv", cwd=tmp_path, ok=False
-    )
+    assert "embedding reads pictures" in tagloom("run", "t.csv", "--labels=t.csv", cwd=tmp_path, ok=False)

@@ -26,14 +26,10 @@ def test_a_score_follows_from_its_explanation_alone(finished):
             total += reason["weight"] * np.prod([term["degree"] for term in reason["terms"]])
             terms = [term["text"] for term in reason["terms"]]
             (weight,) = (
-                r.weight
-                for r in book.itertuples()
-                if (r.label, list(r.terms)) == (why["label"], terms)
+                r.weight for r in book.itertuples() if (r.label, list(r.terms)) == (why["label"], terms)
             )
             assert weight == pytest.approx(reason["weight"])
-            assert all(
-                "of the picture" in term["region"] and term["examples"] for term in reason["terms"]
-            )
+            assert all("of the picture" in term["region"] and term["examples"] for term in reason["terms"])
         assert expit(total) == pytest.approx(table.score[why["label"]], abs=1e-4)
 
 
@@ -41,13 +37,9 @@ def test_the_words_add_up_too_and_the_page_has_crops(finished, tmp_path, page):
     text = explain(finished, "--method=concept-rules", "--html", tmp_path / "why.html")
     for block in text.split("\n\n"):
         points = map(float, re.findall(r"^ +([+-]\d+\.\d+)  ", block, re.MULTILINE))
-        assert expit(sum(points)) == pytest.approx(
-            float(re.search(r": ([\d.]+), ", block)[1]), abs=1e-3
-        )
+        assert expit(sum(points)) == pytest.approx(float(re.search(r": ([\d.]+), ", block)[1]), abs=1e-3)
     page.goto((tmp_path / "why.html").as_uri())
-    pictures = page.eval_on_selector_all(
-        ".tile", "all => all.map(t => getComputedStyle(t).backgroundImage)"
-    )
+    pictures = page.eval_on_selector_all(".tile", "all => all.map(t => getComputedStyle(t).backgroundImage)")
     assert page.locator(".tile.here").count() >= 2
     assert all("data:image/jpeg" in picture for picture in pictures)
 
@@ -64,9 +56,7 @@ def test_explain_names_a_mistake(finished):
     assert "Did you mean 'grass'" in tagloom(
         "explain", f"images/{IMAGE}", "--model=out", "--label=gras", cwd=finished, ok=False
     )
-    assert "damaged" in tagloom(
-        "explain", "images/broken.jpg", "--model=out", cwd=finished, ok=False
-    )
+    assert "damaged" in tagloom("explain", "images/broken.jpg", "--model=out", cwd=finished, ok=False)
 
 
 def test_the_default_methods_share_one_pass_of_the_backbone(finished):
@@ -89,52 +79,36 @@ def test_baselines_and_a_sweep(finished, tmp_path, page):
     ]
     tagloom("run", "images", "--labels=labels.csv", "--out", tmp_path, *options, cwd=finished)
     for method in methods:
-        assert read_json(tmp_path / method / "metrics.json")["map"] > 0.55, (
-            method
-        )  # chance is about 0.4
+        assert read_json(tmp_path / method / "metrics.json")["map"] > 0.55, method  # chance is about 0.4
 
     cells = read_json(tmp_path / "run.json")["sweeps"][0]["cells"]
     assert [bool(cell["failure"]) for cell in cells] == [False, True, False, True]
     assert cells[0]["metrics"]["rules"] == 9 < cells[2]["metrics"]["rules"]
     cache = tmp_path / ".tagloom/cache"
     assert len(list(cache.glob("segment/*"))) == 1
-    assert (
-        len(list(cache.glob("learn/minerules-*"))) == 2 + 2
-    )  # fuzzy and crisp; two values in the sweep
+    assert len(list(cache.glob("learn/minerules-*"))) == 2 + 2  # fuzzy and crisp; two values in the sweep
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("table.sweep td", has_text="0 rules").count() == 2
     assert page.eval_on_selector("#sweeps ~ .plot", "plot => plot.naturalWidth") > 0
 
     why = json.loads(explain(finished, "--json", out=tmp_path))[0]
-    assert expit(
-        why["base"] + sum(r["weight"] * r["degree"] for r in why["reasons"])
-    ) == pytest.approx(why["score"], abs=1e-4)
+    assert expit(why["base"] + sum(r["weight"] * r["degree"] for r in why["reasons"])) == pytest.approx(
+        why["score"], abs=1e-4
+    )
 
 
 @pytest.mark.accurate
 def test_a_word_with_no_example(finished, tmp_path):
     rows = read_rows(finished / "labels.csv")
-    write_rows(
-        tmp_path / "l.csv", [row | {"labels": row["labels"].replace("|coffee", "")} for row in rows]
-    )
-    options = [
-        "--set=backbone=accurate",
-        "--set=words=coffee,giraffe",
-        "--set=evaluation.refit=false",
-    ]
-    tagloom(
-        "run", "images", "--labels", tmp_path / "l.csv", "--out", tmp_path, *options, cwd=finished
-    )
+    write_rows(tmp_path / "l.csv", [row | {"labels": row["labels"].replace("|coffee", "")} for row in rows])
+    options = ["--set=backbone=accurate", "--set=words=coffee,giraffe", "--set=evaluation.refit=false"]
+    tagloom("run", "images", "--labels", tmp_path / "l.csv", "--out", tmp_path, *options, cwd=finished)
     table = scores(tmp_path, "embedding")
     truth = {row["image"]: "coffee" in row["labels"] for row in rows}
-    coffee = table[(table.label == "coffee") & table.image.isin(truth)].sort_values(
-        "score", ascending=False
-    )
+    coffee = table[(table.label == "coffee") & table.image.isin(truth)].sort_values("score", ascending=False)
     assert coffee.image.map(truth).head(8).all()
     assert table[table.label == "giraffe"].kept.sum() <= 2
-    found = tagloom(
-        "search", "a tabby kitten", "--in", tmp_path, "--top=3", "--min-score=0.05"
-    ).splitlines()
+    found = tagloom("search", "a tabby kitten", "--in", tmp_path, "--top=3", "--min-score=0.05").splitlines()
     cats = [row["image"] for row in rows if "cat" in row["labels"]]
     assert sum(line.split("\t")[0] in cats or line >= "collage-048" for line in found) == 3
     assert not tagloom("search", "a submarine", "--in", tmp_path)

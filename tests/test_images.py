@@ -16,9 +16,7 @@ PICTURE[:16, :24], PICTURE[16:, 24:] = (220, 40, 40), (40, 90, 200)
 
 def encoded(image, format="PNG", **options):
     stream = io.BytesIO()
-    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(
-        stream, format, **options
-    )
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(stream, format, **options)
     return stream.getvalue()
 
 
@@ -74,9 +72,7 @@ def test_images_are_turned_upright_once(format, orientation):
 
 @pytest.mark.parametrize("format", ["GIF", "TIFF"])
 def test_the_first_frame_is_read(format):
-    assert_shows(
-        encoded(PICTURE, format, save_all=True, append_images=[Image.new("RGB", (48, 32), "white")])
-    )
+    assert_shows(encoded(PICTURE, format, save_all=True, append_images=[Image.new("RGB", (48, 32), "white")]))
 
 
 @pytest.mark.parametrize(("size", "shape"), [((1, 1), (16, 16)), ((20000, 300), (16, 512))])
@@ -95,14 +91,7 @@ def test_unusable_content_says_why(monkeypatch):
 
 
 def test_scan_finds_images_and_nothing_else(tmp_path):
-    wanted = [
-        "A.JPG",
-        "a b/{x} '$1'.png",
-        "e\u0301/鸟.jpg",
-        "no-extension",
-        "one/a.jpg",
-        "two/a.jpg",
-    ]
+    wanted = ["A.JPG", "a b/{x} '$1'.png", "e\u0301/鸟.jpg", "no-extension", "one/a.jpg", "two/a.jpg"]
     others = ["._a.jpg", "@eaDir/a.jpg", "out/.tagloom/x", "out/crop.jpg"]
     for name in wanted + others:
         (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)

@@ -23,9 +23,7 @@ def yeses(annotations):
 @pytest.fixture
 def read(tmp_path):
     def read(content, images=IMAGES):
-        (tmp_path / "labels.csv").write_bytes(
-            content.encode() if isinstance(content, str) else content
-        )
+        (tmp_path / "labels.csv").write_bytes(content.encode() if isinstance(content, str) else content)
         return from_file(tmp_path / "labels.csv", images)
 
     return read
@@ -69,30 +67,13 @@ def test_workbooks_and_parquet(tmp_path, suffix, write):
 
 
 def test_text_stays_text_and_reads_back(tmp_path):
-    labels = [
-        "NA",
-        "nan",
-        "None",
-        "no",
-        "007",
-        "2019",
-        "鸟",
-        "<script>",
-        "=1+1",
-        "-5",
-        "'=x",
-        'a "b", c',
-    ]
+    labels = ["NA", "nan", "None", "no", "007", "2019", "鸟", "<script>", "=1+1", "-5", "'=x", 'a "b", c']
     images = [f"{number:05}.jpg" for number in range(len(labels))]
     write_csv(
-        tmp_path / "l.csv",
-        ["image", "labels"],
-        [(i[:5], k) for i, k in zip(images, labels, strict=True)],
+        tmp_path / "l.csv", ["image", "labels"], [(i[:5], k) for i, k in zip(images, labels, strict=True)]
     )
     assert ",'=1+1" in (tmp_path / "l.csv").read_text(encoding="utf-8")
-    assert list(yeses(from_file(tmp_path / "l.csv", images)).values()) == [
-        {label} for label in labels
-    ]
+    assert list(yeses(from_file(tmp_path / "l.csv", images)).values()) == [{label} for label in labels]
 
 
 def test_spellings_are_merged_with_a_note(read):
@@ -140,9 +121,5 @@ def test_a_wrong_file_names_the_cause(read, content, cause):
 def test_class_folders():
     images = ["a.jpg", "unlabelled/b.jpg", "owl/c.jpg", "train/owl/d.jpg", "test/gull/young/e.jpg"]
     annotations = from_folders(images)
-    assert yeses(annotations) == {
-        images[2]: {"owl"},
-        images[3]: {"owl"},
-        images[4]: {"gull > young"},
-    }
+    assert yeses(annotations) == {images[2]: {"owl"}, images[3]: {"owl"}, images[4]: {"gull > young"}}
     assert annotations.sides == {images[3]: "train", images[4]: "test"}

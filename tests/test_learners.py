@@ -20,12 +20,8 @@ def random():
 def test_kernel_tagger_equals_scikit_learn(random):
     X, y = random.normal(size=(40, 5)), random.integers(2, size=(40, 3))
     ours, peer = KernelTagger(0.6, 0.2).fit(X, y), KernelRidge(0.2, kernel="rbf", gamma=0.3)
-    np.testing.assert_allclose(
-        ours.label_scores(X + 0.1), peer.fit(X, y).predict(X + 0.1), atol=1e-8
-    )
-    refitted = [
-        peer.fit(np.delete(X, i, 0), np.delete(y, i, 0)).predict(X[[i]])[0] for i in range(40)
-    ]
+    np.testing.assert_allclose(ours.label_scores(X + 0.1), peer.fit(X, y).predict(X + 0.1), atol=1e-8)
+    refitted = [peer.fit(np.delete(X, i, 0), np.delete(y, i, 0)).predict(X[[i]])[0] for i in range(40)]
     np.testing.assert_allclose(ours.left_out_, refitted, atol=1e-5)
 
 
@@ -85,13 +81,8 @@ def test_annotation_scores_by_hand():
     truth = np.array([[1, 1, 0, 0], [1, 0, 1, 0], [0, 0, 1, 0]])
     given = np.array([[1, 0, 0, 1], [1, 0, 1, 0], [1, 0, 0, 1]], bool)
     found = metrics.annotation_scores(given, truth)
-    precision, recall = (
-        (2 / 3 + 0 + 1) / 3,
-        (1 + 0 + 1 / 2) / 3,
-    )  # the last word is in no test image
-    assert (found["precision"], found["recall"], found["n_plus"]) == pytest.approx(
-        (precision, recall, 2)
-    )
+    precision, recall = ((2 / 3 + 0 + 1) / 3, (1 + 0 + 1 / 2) / 3)  # the last word is in no test image
+    assert (found["precision"], found["recall"], found["n_plus"]) == pytest.approx((precision, recall, 2))
     assert found["f1"] == pytest.approx(2 * precision * recall / (precision + recall))
 
 

@@ -5,15 +5,7 @@ import shutil
 from collections import Counter
 
 import pytest
-from helpers import (
-    ROOT,
-    assert_same_results,
-    read_json,
-    read_rows,
-    small_collection,
-    tagloom,
-    write_rows,
-)
+from helpers import ROOT, assert_same_results, read_json, read_rows, small_collection, tagloom, write_rows
 from PIL import Image
 
 from tagloom.pipeline.artifacts import Artifact
@@ -47,9 +39,7 @@ class Project:
         self.run(*arguments, "--cores=1", out="fresh")
         assert_same_results(self.out, self.folder / "fresh", METHODS)
         for method in METHODS:
-            again, fresh = (
-                read_json(self.folder / o / method / "metrics.json") for o in ("out", "fresh")
-            )
+            again, fresh = (read_json(self.folder / o / method / "metrics.json") for o in ("out", "fresh"))
             assert again["labels"] == fresh["labels"]
 
     def _artifacts(self):
@@ -140,16 +130,10 @@ def test_edited_code_reruns_its_step(project, tmp_path):
         shutil.copy(ROOT / name, clone)
     assert project.run(PYTHONPATH=str(clone / "src")) == []
 
-    edited = (
-        clone / "src/tagloom/learn/familiar.py"
-    )  # not the step's own file, but one that it imports
+    edited = clone / "src/tagloom/learn/familiar.py"  # not the step's own file, but one that it imports
     edited.write_text(edited.read_text().replace("STRANGEST = 0.05", "STRANGEST = 0.9"))
     before = (project.out / "embedding/scores.parquet").read_bytes()
-    assert steps(project.run(PYTHONPATH=str(clone / "src"))) == {
-        "kernelridge",
-        "calibrate",
-        "metrics",
-    }
+    assert steps(project.run(PYTHONPATH=str(clone / "src"))) == {"kernelridge", "calibrate", "metrics"}
     assert (project.out / "embedding/scores.parquet").read_bytes() != before
 
 

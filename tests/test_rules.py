@@ -74,9 +74,7 @@ def brute_force(bags, labels, sets, support, confidence, within, conjunction):
 
 
 def as_dict(rules):
-    return {
-        (r["label"], tuple(r["terms"][r["terms"] >= 0])): (r["hits"], r["cover"]) for r in rules
-    }
+    return {(r["label"], tuple(r["terms"][r["terms"] >= 0])): (r["hits"], r["cover"]) for r in rules}
 
 
 @given(
@@ -89,9 +87,7 @@ def as_dict(rules):
     conjunction=st.sampled_from(["product", "minimum"]),
     beam=st.sampled_from([None, 10_000]),
 )
-def test_miner_equals_brute_force(
-    seed, regions, crisp, support, confidence, within, conjunction, beam
-):
+def test_miner_equals_brute_force(seed, regions, crisp, support, confidence, within, conjunction, beam):
     random = np.random.default_rng(seed)
     features = [random.random((random.integers(1, regions + 1), 4)) for _ in range(25)]
     bags = FuzzyPartition(3, crisp=crisp).fit_transform(features)
@@ -103,9 +99,7 @@ def test_miner_equals_brute_force(
     np.testing.assert_allclose([found[k] for k in expected], list(expected.values()), atol=1e-4)
 
 
-@given(
-    seed=st.integers(0, 10**6), sets=st.integers(2, 8), distinct=st.sampled_from([1, 2, 5, 1000])
-)
+@given(seed=st.integers(0, 10**6), sets=st.integers(2, 8), distinct=st.sampled_from([1, 2, 5, 1000]))
 def test_memberships_sum_to_one(seed, sets, distinct):
     values = np.random.default_rng(seed).integers(distinct, size=(40, 2))
     partition = FuzzyPartition(sets).fit(values)

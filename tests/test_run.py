@@ -7,16 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from helpers import (
-    ROOT,
-    assert_same_results,
-    command,
-    read_json,
-    read_rows,
-    scores,
-    tagloom,
-    write_rows,
-)
+from helpers import ROOT, assert_same_results, command, read_json, read_rows, scores, tagloom, write_rows
 from PIL import Image
 from skimage import data
 
@@ -83,11 +74,7 @@ def test_a_moved_model_gives_the_runs_scores(finished, tmp_path, method):
 
 
 def test_snakemake_gives_what_the_command_gives(finished, tmp_path):
-    settings = [
-        f"images={finished}/images",
-        f"labels={finished}/labels.csv",
-        f"out={tmp_path}/a {{b}} 'c' d",
-    ]
+    settings = [f"images={finished}/images", f"labels={finished}/labels.csv", f"out={tmp_path}/a {{b}} 'c' d"]
     shutil.copytree(finished / "out/.tagloom/cache/features", tmp_path / "cache/features")
     command(
         sys.executable,
@@ -126,10 +113,7 @@ def test_one_example_a_label_and_hostile_names(finished, tmp_path, page):
         image.rotate(3).save(tmp_path / f"images/<b>{number} again.jpg")
     write_rows(tmp_path / "labels.csv", {"image": ["0.jpg", "1.jpg"], "labels": names})
     tagloom("run", "images", "--labels", "labels.csv", cwd=tmp_path)
-    assert [row["labels"] for row in read_rows(tmp_path / "results/tags.csv")] == [
-        names[0],
-        "'=1+1",
-    ]
+    assert [row["labels"] for row in read_rows(tmp_path / "results/tags.csv")] == [names[0], "'=1+1"]
     assert pd.read_parquet(tmp_path / "results/embedding/scores.parquet").score.notna().all()
     page.goto((tmp_path / "results/report.html").as_uri())
     assert page.locator("#label-table tbody th").all_inner_texts() == names
@@ -182,14 +166,7 @@ def test_offline_says_what_to_do(finished, tmp_path):
         "TAGLOOM_MODELS": "",
     }
     output = tagloom(
-        "run",
-        "images",
-        "--labels=labels.csv",
-        "--out",
-        tmp_path / "o",
-        cwd=finished,
-        ok=False,
-        **empty,
+        "run", "images", "--labels=labels.csv", "--out", tmp_path / "o", cwd=finished, ok=False, **empty
     )
     assert "Could not download" in output
     assert "TAGLOOM_MODELS=DIR" in output
@@ -197,8 +174,6 @@ def test_offline_says_what_to_do(finished, tmp_path):
 
 def test_the_users_files_are_not_replaced(finished, tmp_path):
     (tmp_path / "tags.csv").write_text("mine")
-    output = tagloom(
-        "run", "images", "--labels=labels.csv", "--out", tmp_path, cwd=finished, ok=False
-    )
+    output = tagloom("run", "images", "--labels=labels.csv", "--out", tmp_path, cwd=finished, ok=False)
     assert "did not write and would replace: tags.csv" in output
     assert (tmp_path / "tags.csv").read_text() == "mine"

@@ -16,10 +16,7 @@ def search(tmp_path):
     labels = ["Animals > Heron", "Animals > Otter", "sea", "sea lion"]
     table = np.array([[1.4, 0, 0.9, 0], [0.8, 0, 0.5, 0], [0, 0.6, 0.1, 0], [0.1, 0, 1.9, 0.7]])
     cells = np.nonzero(table)
-    save(
-        tmp_path / FILE,
-        index_tree(tmp_path, list("abcd"), labels, [*cells, table[cells]], None, None),
-    )
+    save(tmp_path / FILE, index_tree(tmp_path, list("abcd"), labels, [*cells, table[cells]], None, None))
     return Search(Index(tmp_path))
 
 
@@ -54,8 +51,7 @@ def test_retrieval_scores():
     truth, scores = random.integers(2, size=(30, 4)), random.random((30, 4))
     assert queries(np.array([[1, 1, 1], [1, 1, 0], [0, 0, 1]]), 2) == [(0, 1)]
     each = [
-        average_precision_score(truth[:, q].all(axis=1), scores[:, q].prod(axis=1))
-        for q in queries(truth, 3)
+        average_precision_score(truth[:, q].all(axis=1), scores[:, q].prod(axis=1)) for q in queries(truth, 3)
     ]
     mean, curve = retrieval_scores(scores, truth, 3)
     assert mean == pytest.approx(np.mean(each))
@@ -70,9 +66,7 @@ def hits(finished, *arguments):
 
 def test_the_command_and_the_report_find_the_same(finished, page, tmp_path):
     rows = read_rows(finished / "labels.csv") + read_rows(finished / "out/tags.csv")
-    expected = {
-        row["image"] for row in rows if "grass" in row["labels"] and "cat" not in row["labels"]
-    }
+    expected = {row["image"] for row in rows if "grass" in row["labels"] and "cat" not in row["labels"]}
     found = hits(finished, "grass", "--not=cat", "--top=99", "--html", tmp_path / "sheet.html")
     assert found.keys() == expected
     assert max(found) >= "collage-048" > min(found)
@@ -80,9 +74,7 @@ def test_the_command_and_the_report_find_the_same(finished, page, tmp_path):
     assert hits(finished, "grass", "bricks") == {}
 
     page.goto((tmp_path / "sheet.html").as_uri())
-    assert page.eval_on_selector_all("img", "all => all.filter(i => i.naturalWidth).length") == len(
-        found
-    )
+    assert page.eval_on_selector_all("img", "all => all.filter(i => i.naturalWidth).length") == len(found)
     page.goto((finished / "out/report.html").as_uri())
     page.fill("#query", "Grass not cat")
     page.press("#query", "Enter")

@@ -16,9 +16,7 @@ DEFAULTS = load_config()
 def collection(contents, classes, sides=None):
     ids = {f"{number:03}.jpg": f"content-{content}" for number, content in enumerate(contents)}
     labels = Labels(list(ids), list("abcd"), np.eye(4, dtype=np.int8)[classes])
-    return Collection(
-        Manifest(Path(), ids), labels, "test", sides or {}, [], "classification", False
-    )
+    return Collection(Manifest(Path(), ids), labels, "test", sides or {}, [], "classification", False)
 
 
 @given(st.integers(0, 10**6))
@@ -31,9 +29,7 @@ def test_copies_stay_on_one_side(seed):
     assert tested.isdisjoint(splits.trials[0].training.images)
     assert tested | set(splits.trials[0].training.images) == set(splits.final.training.images)
     validated = {images.manifest.ids[path] for path in splits.validation.test}
-    assert validated | set(splits.validation.training.images) == set(
-        splits.trials[0].training.images
-    )
+    assert validated | set(splits.validation.training.images) == set(splits.trials[0].training.images)
 
 
 def test_a_split_column_is_obeyed():

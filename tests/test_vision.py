@@ -11,13 +11,13 @@ from tagloom.vision.rich_features import RICH_FEATURES
 def test_regions_follow_colour():
     image = np.zeros((60, 90, 3))
     image[:30], image[30:, :40], image[30:, 40:] = (40, 90, 220), (30, 160, 50), (230, 200, 40)
-    noisy = (
-        (image + np.random.default_rng(0).normal(0, 6, image.shape)).clip(0, 255).astype(np.uint8)
-    )
+    noisy = (image + np.random.default_rng(0).normal(0, 6, image.shape)).clip(0, 255).astype(np.uint8)
     regions = grow_regions(noisy, min_area=0.1)
-    assert [
-        np.unique(part).tolist() for part in (regions[:26], regions[34:, 44:], regions[34:, :36])
-    ] == [[0], [1], [2]]
+    assert [np.unique(part).tolist() for part in (regions[:26], regions[34:, 44:], regions[34:, :36])] == [
+        [0],
+        [1],
+        [2],
+    ]
 
 
 def test_regions_are_connected_and_few():

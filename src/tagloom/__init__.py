@@ -5,8 +5,10 @@ from typing import Any
 
 _HOMES = {
     "Codebook": "learn.kmeans",
+    "DITC": "learn.ditc",
     "FuzzyPartition": "rules.partition",
     "KernelTagger": "learn.kernel",
+    "LassoCoder": "learn.sparse_coding",
     "ManifoldRanking": "learn.manifold",
     "Model": "pipeline.model",
     "PLSA": "learn.plsa",
@@ -17,11 +19,15 @@ _HOMES = {
     "TagloomError": "errors",
     "WordNet": "words.wordnet",
     "blob_features": "vision.blob_features",
+    "colour_descriptors": "vision.colour",
+    "dense_sift": "vision.sift",
     "grow_regions": "vision.region_growing",
     "intersection_kernel": "learn.intersection",
     "load_backbone": "neural.backbones",
     "normalised_cuts": "vision.normalised_cuts",
     "paper_features": "vision.features",
+    "pool_cells": "vision.pyramid",
+    "pyramid": "vision.pyramid",
     "read_image": "inputs.images",
     "rich_features": "vision.rich_features",
 }

@@ -47,3 +47,9 @@ def is_bags(X: Any) -> bool:
     if isinstance(X, list):
         return bool(X) and np.ndim(X[0]) == 2
     return getattr(X, "ndim", 0) == 3
+
+
+def sample_rows(images: Sequence[np.ndarray] | np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Draw about `count` rows, as many from each image. Bags of equal sizes give the same rows."""
+    random, each = np.random.default_rng(seed), -(-count // len(images))
+    return np.concatenate([rows[random.permutation(len(rows))[:each]] for rows in images])

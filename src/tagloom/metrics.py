@@ -10,9 +10,7 @@ BEST_WORDS = 49
 def word_counts(given: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Return (3, labels): how often each is rightly given, given, and true. Unknowns do not count."""
     yes = truth == YES
-    return np.stack(
-        [(given & yes).sum(axis=0), (given & (truth != UNKNOWN)).sum(axis=0), yes.sum(axis=0)]
-    )
+    return np.stack([(given & yes).sum(axis=0), (given & (truth != UNKNOWN)).sum(axis=0), yes.sum(axis=0)])
 
 
 def annotation_scores(given: np.ndarray, truth: np.ndarray) -> dict[str, float]:
@@ -42,16 +40,12 @@ def kept_scores(kept: np.ndarray, truth: np.ndarray) -> dict[str, float]:
 def average_precision(scores: np.ndarray, relevant: np.ndarray) -> float:
     """Return the mean precision at each relevant item. Tied items are retrieved together."""
     ranked, hits = np.sort(-scores), np.sort(-scores[relevant])
-    return float(
-        np.mean(np.searchsorted(hits, hits, "right") / np.searchsorted(ranked, hits, "right"))
-    )
+    return float(np.mean(np.searchsorted(hits, hits, "right") / np.searchsorted(ranked, hits, "right")))
 
 
 def mean_average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
     """Average over the words that occur in `truth`."""
-    columns = (
-        (s[t != UNKNOWN], t[t != UNKNOWN] == YES) for s, t in zip(scores.T, truth.T, strict=True)
-    )
+    columns = ((s[t != UNKNOWN], t[t != UNKNOWN] == YES) for s, t in zip(scores.T, truth.T, strict=True))
     return float(np.mean([average_precision(s, yes) for s, yes in columns if yes.any()]))
 
 

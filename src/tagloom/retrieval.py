@@ -21,9 +21,7 @@ def queries(truth: np.ndarray, words: int) -> list[tuple[int, ...]]:
     return found[:: max(1, -(-len(found) // MOST_QUERIES))]
 
 
-def retrieval_scores(
-    scores: np.ndarray, truth: np.ndarray, words: int
-) -> tuple[float, np.ndarray] | None:
+def retrieval_scores(scores: np.ndarray, truth: np.ndarray, words: int) -> tuple[float, np.ndarray] | None:
     """Return mean average precision and the mean interpolated precision at `RECALLS`.
 
     Scores multiply over a query's words, and an image is relevant if it has them all. None if
@@ -39,7 +37,5 @@ def retrieval_scores(
         averages.append(average_precision(score, relevant))
         places = np.searchsorted(np.sort(-score), np.sort(-score[relevant]), "right")
         precisions = np.maximum.accumulate((np.arange(1, len(places) + 1) / places)[::-1])[::-1]
-        curves.append(
-            precisions[np.maximum(np.ceil(RECALLS * len(places) - 1e-9).astype(int) - 1, 0)]
-        )
+        curves.append(precisions[np.maximum(np.ceil(RECALLS * len(places) - 1e-9).astype(int) - 1, 0)])
     return (float(np.mean(averages)), np.mean(curves, axis=0)) if averages else None

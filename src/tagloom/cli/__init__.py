@@ -11,12 +11,8 @@ PATH = click.Path(path_type=Path)
 model_option = click.option(
     "--model", required=True, type=PATH, metavar="DIR", help="A finished run's output folder."
 )
-method_option = click.option(
-    "--method", metavar="NAME", help="Default: the latest run's first method."
-)
-cores_option = click.option(
-    "--cores", type=click.IntRange(min=1), metavar="N", help="Default: all."
-)
+method_option = click.option("--method", metavar="NAME", help="Default: the latest run's first method.")
+cores_option = click.option("--cores", type=click.IntRange(min=1), metavar="N", help="Default: all.")
 
 
 class Commands(click.Group):
@@ -49,18 +45,12 @@ def main() -> None:
 
 @main.command(cls=PassesOn)
 @click.argument("images", required=False, type=PATH)
-@click.option(
-    "--labels", metavar="FILE|folders", help="A table of image,labels; or one folder a class."
-)
-@click.option(
-    "--method", "methods", multiple=True, metavar="NAME", help="A method to run. May be repeated."
-)
+@click.option("--labels", metavar="FILE|folders", help="A table of image,labels; or one folder a class.")
+@click.option("--method", "methods", multiple=True, metavar="NAME", help="A method to run. May be repeated.")
 @click.option("--out", type=PATH, metavar="DIR", help="Default: results.")
 @cores_option
 @click.option("--config", type=PATH, metavar="FILE", help="Settings that differ from the defaults.")
-@click.option(
-    "--set", "changes", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
-)
+@click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated.")
 def run(
     config: Path | None, changes: tuple[str, ...], cores: int | None, extra: list[str], **named: Any
 ) -> None:
@@ -79,9 +69,7 @@ def run(
 @main.command()
 @click.argument("images", type=PATH)
 @model_option
-@click.option(
-    "--out", required=True, type=PATH, metavar="FILE.csv", help="Where to write image,labels."
-)
+@click.option("--out", required=True, type=PATH, metavar="FILE.csv", help="Where to write image,labels.")
 @method_option
 @cores_option
 def tag(**options: Any) -> None:
@@ -96,15 +84,9 @@ def tag(**options: Any) -> None:
 @model_option
 @method_option
 @click.option(
-    "--label",
-    "labels",
-    multiple=True,
-    metavar="LABEL",
-    help="Default: the kept tags. May be repeated.",
+    "--label", "labels", multiple=True, metavar="LABEL", help="Default: the kept tags. May be repeated."
 )
-@click.option(
-    "--html", type=PATH, metavar="FILE", help="Also write a page with the regions and examples."
-)
+@click.option("--html", type=PATH, metavar="FILE", help="Also write a page with the regions and examples.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def explain(**options: Any) -> None:
     """Say why IMAGE gets its tags."""
@@ -116,29 +98,15 @@ def explain(**options: Any) -> None:
 @main.command()
 @click.argument("words", nargs=-1, metavar="WORD...")
 @click.option(
-    "--in",
-    "folder",
-    required=True,
-    type=PATH,
-    metavar="DIR",
-    help="A finished run's output folder.",
+    "--in", "folder", required=True, type=PATH, metavar="DIR", help="A finished run's output folder."
 )
 @method_option
 @click.option(
-    "--not",
-    "without",
-    multiple=True,
-    metavar="WORD",
-    help="Leave out images with it. May be repeated.",
+    "--not", "without", multiple=True, metavar="WORD", help="Leave out images with it. May be repeated."
 )
 @click.option("--like", type=PATH, metavar="IMAGE", help="Find images like this one.")
 @click.option(
-    "--top",
-    default=20,
-    show_default=True,
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="The most hits.",
+    "--top", default=20, show_default=True, type=click.IntRange(min=1), metavar="N", help="The most hits."
 )
 @click.option(
     "--min-score",

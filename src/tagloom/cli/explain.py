@@ -17,12 +17,7 @@ from tagloom.views.explanation import Explainer, Explanation
 
 
 def explain(
-    image: Path,
-    model: Path,
-    method: str | None,
-    labels: Sequence[str],
-    html: Path | None,
-    as_json: bool,
+    image: Path, model: Path, method: str | None, labels: Sequence[str], html: Path | None, as_json: bool
 ) -> None:
     """Explain the kept tags, or the labels asked for."""
     if html and html.suffix.lower() not in (".html", ".htm"):
@@ -35,11 +30,7 @@ def explain(
     explanations = [explainer.explain(0, label) for label in asked or explainer.best_labels(0)]
 
     if as_json:
-        click.echo(
-            json.dumps(
-                [_as_dict(why, loaded) for why in explanations], indent=1, ensure_ascii=False
-            )
-        )
+        click.echo(json.dumps([_as_dict(why, loaded) for why in explanations], indent=1, ensure_ascii=False))
     else:
         if content in loaded.examples:
             click.echo("The model learned from this image, so it is surer here than on new ones.\n")
@@ -47,15 +38,8 @@ def explain(
             click.echo("No tag is likely enough to keep. The nearest is:\n")
         click.echo("\n\n".join(_as_text(why, loaded) for why in explanations))
     if html:
-        files = {other: loaded.root / path for other, path in loaded.examples.items()} | {
-            content: image
-        }
-        page = {
-            "name": image.name,
-            "image": content,
-            "method": loaded.method,
-            "explanations": explanations,
-        }
+        files = {other: loaded.root / path for other, path in loaded.examples.items()} | {content: image}
+        page = {"name": image.name, "image": content, "method": loaded.method, "explanations": explanations}
         write_page(html, "explain.html", pictures=Pictures(files), **page)
 
 
@@ -73,9 +57,7 @@ def _as_text(why: Explanation, model: Model) -> str:
             lines.append(f"  {reason.text}")
             continue
         points = f"{reason.weight * reason.degree:+8.4f}"
-        lines.append(
-            f"  {points}  {reason.text}: weight {reason.weight:.2f} × degree {reason.degree:.2f}"
-        )
+        lines.append(f"  {points}  {reason.text}: weight {reason.weight:.2f} × degree {reason.degree:.2f}")
         for term in reason.terms:
             about = _term_as_dict(term, model)
             where = f", at the {about['region']}" if about["region"] else ""
@@ -90,9 +72,7 @@ def _as_text(why: Explanation, model: Model) -> str:
 
 
 def _as_dict(why: Explanation, model: Model) -> dict[str, Any]:
-    reasons = [
-        vars(r) | {"terms": [_term_as_dict(term, model) for term in r.terms]} for r in why.reasons
-    ]
+    reasons = [vars(r) | {"terms": [_term_as_dict(term, model) for term in r.terms]} for r in why.reasons]
     return vars(why) | {"reasons": reasons}
 
 

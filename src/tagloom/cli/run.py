@@ -23,11 +23,7 @@ EFFORT = {"features": 20, "segment": 5}
 
 
 def run(
-    file: Path | None,
-    changes: Sequence[str],
-    named: dict[str, Any],
-    cores: int | None,
-    extra: list[str],
+    file: Path | None, changes: Sequence[str], named: dict[str, Any], cores: int | None, extra: list[str]
 ) -> None:
     """With `extra` arguments, Snakemake's own output is shown and not a progress bar."""
     started, cores = time.monotonic(), cores or cpu_count()
@@ -43,9 +39,7 @@ def run(
     if not plan.pending():
         _summarise(plan.out)
         took = f"{len(pending)} jobs in {time.monotonic() - started:.0f} s."
-        click.echo(
-            f"{took if pending else 'Nothing to be done.'} Report: {plan.out / 'report.html'}"
-        )
+        click.echo(f"{took if pending else 'Nothing to be done.'} Report: {plan.out / 'report.html'}")
 
 
 def _snakemake(plan: Plan, cores: int, extra: list[str]) -> bool:
@@ -60,49 +54,33 @@ def _snakemake(plan: Plan, cores: int, extra: list[str]) -> bool:
     return True
 
 
-def _run_quietly(
-    plan: Plan, pending: dict[str, Job], cores: int, show: Callable[[str, float], None]
-) -> None:
+def _run_quietly(plan: Plan, pending: dict[str, Job], cores: int, show: Callable[[str, float], None]) -> None:
     logs = [(plan.out / output).with_suffix(".log") for output in pending]
     for log in logs:
         log.unlink(missing_ok=True)
     stop, own_log = threading.Event(), plan.out / STATE / "snakemake.log"
     watcher = threading.Thread(target=_watch, args=(plan, pending, stop, show), daemon=True)
     watcher.start()
-    with (
-        own_log.open("w", encoding="utf-8") as stream,
-        redirect_stderr(stream),
-        redirect_stdout(stream),
-    ):
+    with own_log.open("w", encoding="utf-8") as stream, redirect_stderr(stream), redirect_stdout(stream):
         finished = _snakemake(plan, cores, [])
     stop.set()
     watcher.join()
     if not finished:
         failed = (log for log in logs if log.exists() and not log.with_suffix(".npz").exists())
-        message = next(
-            filter(None, (log.read_text(errors="replace").strip() for log in failed)), ""
-        )
-        raise TagloomError(
-            message or f"The run stopped early. Run it again to go on; {own_log} has details."
-        )
+        message = next(filter(None, (log.read_text(errors="replace").strip() for log in failed)), "")
+        raise TagloomError(message or f"The run stopped early. Run it again to go on; {own_log} has details.")
 
 
 def _watch(
     plan: Plan, pending: dict[str, Job], stop: threading.Event, show: Callable[[str, float], None]
 ) -> None:
-    effort = {
-        output: 500 + job.images * EFFORT.get(job.stage, 1) for output, job in pending.items()
-    }
+    effort = {output: 500 + job.images * EFFORT.get(job.stage, 1) for output, job in pending.items()}
     left = list(effort)
     while not stop.wait(0.5):
         left = [output for output in left if not (plan.out / output).exists()]
         running = {pending[o].stage for o in left if (plan.out / o).with_suffix(".log").exists()}
-        doing = (
-            f"{len(effort) - len(left)} of {len(effort)} jobs done; {', '.join(sorted(running))}"
-        )
-        show(
-            doing.removesuffix("; "), 1 - sum(map(effort.__getitem__, left)) / sum(effort.values())
-        )
+        doing = f"{len(effort) - len(left)} of {len(effort)} jobs done; {', '.join(sorted(running))}"
+        show(doing.removesuffix("; "), 1 - sum(map(effort.__getitem__, left)) / sum(effort.values()))
 
 
 def _summarise(out: Path) -> None:

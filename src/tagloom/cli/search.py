@@ -31,11 +31,7 @@ def search(
     for hit in hits:
         click.echo(f"{hit.image}\t{hit.score:.4f}")
     if html:
-        query = [
-            *words,
-            *(f"not {word}" for word in without),
-            *([f"like {like.name}"] if like else []),
-        ]
+        query = [*words, *(f"not {word}" for word in without), *([f"like {like.name}"] if like else [])]
         _contact_sheet(html, " ".join(query), hits, finder.index.root)
 
 
@@ -46,6 +42,4 @@ def _contact_sheet(path: Path, query: str, hits: list[Hit], root: Path) -> None:
 
     ids = {hit.image: content_id(root / hit.image) for hit in hits if (root / hit.image).is_file()}
     pictures = Pictures({content: root / image for image, content in ids.items()})
-    write_page(
-        path, "contact-sheet.html", query=query, hits=hits, ids=ids, root=root, pictures=pictures
-    )
+    write_page(path, "contact-sheet.html", query=query, hits=hits, ids=ids, root=root, pictures=pictures)

@@ -34,9 +34,7 @@ def tag(images: Path, model: Path, out: Path, method: str | None, cores: int | N
     if not tags:
         raise TagloomError(f"No image in {images} could be read.")
     found = {path: tags[image] for path, image in manifest.ids.items() if image in tags}
-    write_csv(
-        out, ["image", "labels"], ((path, SEPARATOR.join(kept)) for path, kept in found.items())
-    )
+    write_csv(out, ["image", "labels"], ((path, SEPARATOR.join(kept)) for path, kept in found.items()))
     click.echo(
         f"{sum(map(bool, found.values())):,} of {len(found):,} images tagged, {len(skipped):,} skipped: {out}"
     )

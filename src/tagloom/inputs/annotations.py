@@ -47,8 +47,7 @@ class Annotations:
                     matrix[matrix[:, column[name]] == YES, parent] = YES
         if not (matrix == YES).any():
             raise TagloomError(
-                f"No image has a label in {self.source}. Label a few images for each of two labels "
-                "or more."
+                f"No image has a label in {self.source}. Label a few images for each of two labels or more."
             )
         return Labels(images, names, matrix)
 
@@ -62,9 +61,7 @@ class Annotations:
             name = tidy_label(max(typed, key=lambda label: (typed[label], label)))
             spelling |= dict.fromkeys(typed, name)
             if len(typed) > 1:
-                self.notes.append(
-                    f"Spellings merged into {name!r}: {', '.join(map(repr, sorted(typed)))}."
-                )
+                self.notes.append(f"Spellings merged into {name!r}: {', '.join(map(repr, sorted(typed)))}.")
         return spelling
 
 

@@ -19,9 +19,7 @@ def read_content(path: Path | str, expected: str) -> bytes:
     try:
         content = Path(path).read_bytes()
     except OSError as error:
-        raise TagloomError(
-            f"{path} can no longer be read ({error.strerror}). Run again."
-        ) from error
+        raise TagloomError(f"{path} can no longer be read ({error.strerror}). Run again.") from error
     if hashlib.sha256(content).hexdigest()[:ID_LENGTH] != expected:
         raise TagloomError(f"{path} changed during the run. Run again.")
     return content

@@ -34,9 +34,7 @@ def make_demo(folder: Path, count: int = 240, labelled: int = 180, seed: int = 0
 
     subjects = {k: photograph(name).convert("RGB").crop(box) for k, (name, box) in SUBJECTS.items()}
     backgrounds = {
-        label: ImageOps.colorize(photograph(name), "black", "white", tint)
-        if tint
-        else photograph(name)
+        label: ImageOps.colorize(photograph(name), "black", "white", tint) if tint else photograph(name)
         for label, (name, tint) in BACKGROUNDS.items()
     }
     (folder / "images").mkdir(parents=True, exist_ok=True)
@@ -49,18 +47,14 @@ def make_demo(folder: Path, count: int = 240, labelled: int = 180, seed: int = 0
             side = int(random.integers(90, SIZE[0] // 2))
             left = half * SIZE[0] // 2 + random.integers(SIZE[0] // 2 - side + 1)
             corner = int(left), int(random.integers(SIZE[1] - side))
-            collage.paste(
-                _random_crop(subjects[labels[-1]], (side, side), random), corner, _disc(side)
-            )
+            collage.paste(_random_crop(subjects[labels[-1]], (side, side), random), corner, _disc(side))
         name = f"collage-{number:03}.jpg"
         collage.save(folder / "images" / name, quality=90)
         rows.append([name, SEPARATOR.join(labels)])
     write_csv(folder / "labels.csv", ["image", "labels"], rows[:labelled])
 
 
-def _random_crop(
-    image: Image.Image, size: tuple[int, int], random: np.random.Generator
-) -> Image.Image:
+def _random_crop(image: Image.Image, size: tuple[int, int], random: np.random.Generator) -> Image.Image:
     scale = random.uniform(0.7, 1) * min(image.width / size[0], image.height / size[1])
     width, height = size[0] * scale, size[1] * scale
     left, top = random.uniform(0, image.width - width), random.uniform(0, image.height - height)

@@ -87,10 +87,7 @@ def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if profile:
         try:
             target = ImageCms.createProfile("sRGB")
-            return (
-                ImageCms.profileToProfile(image, io.BytesIO(profile), target, outputMode="RGB")
-                or image
-            )
+            return ImageCms.profileToProfile(image, io.BytesIO(profile), target, outputMode="RGB") or image
         except ImageCms.PyCMSError:
             pass  # viewers too ignore a profile that is broken or is for another mode
     return image.convert("RGB")

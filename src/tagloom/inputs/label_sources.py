@@ -55,9 +55,7 @@ def from_file(path: Path, images: Iterable[str]) -> Annotations:
             annotations.say(image, label, value)
         if at_split is not None and row[at_split]:
             if (side := SIDES.get(row[at_split].casefold())) is None:
-                raise TagloomError(
-                    f"{path}, line {line}: split is {row[at_split]!r}, not train or test."
-                )
+                raise TagloomError(f"{path}, line {line}: split is {row[at_split]!r}, not train or test.")
             if annotations.sides.setdefault(image, side) != side:
                 raise TagloomError(f"{path}, line {line}: {image} is in both train and test.")
     return annotations
@@ -85,9 +83,7 @@ def _values_in_cells(table: Table, column: int) -> dict[int, dict[str, int]]:
 def _flag_columns(table: Table, others: set[int | None], strict: bool = False) -> list[int]:
     """The named columns that hold only yes and no. If strict, two or more, and all of them."""
     named = [j for j, name in enumerate(table.header) if name and j not in others]
-    flags = [
-        j for j in named if all(not r[j] or r[j].casefold() in FLAGS for r in table.rows.values())
-    ]
+    flags = [j for j in named if all(not r[j] or r[j].casefold() in FLAGS for r in table.rows.values())]
     return [] if strict and (flags != named or len(flags) < 3) else flags
 
 
@@ -106,8 +102,6 @@ def _values_in_columns(table: Table, others: set[int | None]) -> dict[int, dict[
     # In a table of ticks a blank is a no. Where no is written out, a blank is unknown.
     ticks = not any(NO in said.values() for said in values.values())
     return {
-        line: {label: max(v, NO) if ticks else v for label, v in said.items()}
-        if YES in said.values()
-        else {}
+        line: {label: max(v, NO) if ticks else v for label, v in said.items()} if YES in said.values() else {}
         for line, said in values.items()
     }

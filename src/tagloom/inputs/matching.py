@@ -36,18 +36,12 @@ class Matcher:
         matched = {name: found[0] for name, found in fits.items() if len(found) == 1}
         notes = []
         if missing := [name for name, found in fits.items() if not found]:
-            notes.append(
-                f"{len(missing)} of the paths in {source} match no image: {some(missing)}."
-            )
+            notes.append(f"{len(missing)} of the paths in {source} match no image: {some(missing)}.")
         if unclear := [f"{n} ({some(found, 2)})" for n, found in fits.items() if len(found) > 1]:
-            notes.append(
-                f"{len(unclear)} of the paths in {source} fit several images: {some(unclear)}."
-            )
+            notes.append(f"{len(unclear)} of the paths in {source} fit several images: {some(unclear)}.")
         if 2 * len(matched) < min(len(fits), len(self._paths)):
             example = min(self._paths)
-            raise TagloomError(
-                f"{' '.join(notes)} Paths are relative to the images folder, as in {example}."
-            )
+            raise TagloomError(f"{' '.join(notes)} Paths are relative to the images folder, as in {example}.")
         return matched, notes
 
     @cached_property

@@ -52,6 +52,4 @@ def read_records(place: Path, expected: str) -> Records:
 
 @cache
 def _records_by_id(path: Path) -> dict[str, Records]:
-    return {
-        records_id(image, records): records for image, records in records_by_image(path).items()
-    }
+    return {records_id(image, records): records for image, records in records_by_image(path).items()}

@@ -21,19 +21,7 @@ IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
     *(".heic", ".heif", ".avif", ".jp2", ".ppm", ".pgm", ".pbm", ".jxl", ".psd"),
 }
-VIDEO_SUFFIXES = {
-    ".mp4",
-    ".mov",
-    ".avi",
-    ".mkv",
-    ".m4v",
-    ".mpg",
-    ".mpeg",
-    ".mts",
-    ".webm",
-    ".wmv",
-    ".3gp",
-}
+VIDEO_SUFFIXES = {".mp4", ".mov", ".avi", ".mkv", ".m4v", ".mpg", ".mpeg", ".mts", ".webm", ".wmv", ".3gp"}
 SYSTEM_FOLDERS = {"@eaDir", "__MACOSX", "$RECYCLE.BIN", "#recycle"}
 SETTLED_NS = 2_000_000_000  # a file changed more recently could change again within one clock tick
 
@@ -64,9 +52,7 @@ def scan(images: Path, memory: Path | None = None) -> Manifest:
         raise TagloomError(f"The images folder {images} does not exist.")
     if is_table(images):
         rows = sorted(records_by_image(images.absolute()).items())
-        return Manifest(
-            images.absolute(), {name: records_id(name, records) for name, records in rows}
-        )
+        return Manifest(images.absolute(), {name: records_id(name, records) for name, records in rows})
     manifest = Manifest(images.absolute() if images.is_dir() else images.absolute().parent)
     found = _walk(manifest, "", frozenset()) if images.is_dir() else [images.name]
     known: dict[str, list] = {}
@@ -81,9 +67,7 @@ def scan(images: Path, memory: Path | None = None) -> Manifest:
             stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
             *before, content = known.get(path, [""])
             if before != stamp:
-                content = (
-                    content_id(path) if _suffix(name) in IMAGE_SUFFIXES or is_image(path) else ""
-                )
+                content = content_id(path) if _suffix(name) in IMAGE_SUFFIXES or is_image(path) else ""
         except OSError as error:
             return error if _suffix(name) in IMAGE_SUFFIXES else ""
         if status.st_ctime_ns < settled:

@@ -64,9 +64,7 @@ def read_table(path: Path) -> Table:
     """Read CSV, TSV, xlsx or Parquet. The header is the first row that names an image column."""
     if not path.is_file():
         raise TagloomError(f"The file {path} does not exist.")
-    reader = {".xlsx": _read_workbook, ".parquet": _read_parquet}.get(
-        path.suffix.lower(), _read_text
-    )
+    reader = {".xlsx": _read_workbook, ".parquet": _read_parquet}.get(path.suffix.lower(), _read_text)
     try:
         numbered = enumerate(reader(path), start=1)
         rows = {line: [_cell(value) for value in row] for line, row in numbered}
@@ -85,9 +83,7 @@ def read_table(path: Path) -> Table:
                 f"{path}, line {line}, has more cells than the header. Put | between labels, and "
                 "quotes round a cell that holds the separator."
             )
-    return Table(
-        path, header, {n: (row + [""] * len(header))[: len(header)] for n, row in body.items()}
-    )
+    return Table(path, header, {n: (row + [""] * len(header))[: len(header)] for n, row in body.items()})
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -128,10 +124,7 @@ def _read_parquet(path: Path) -> Iterable[Sequence[object]]:
     from pyarrow.parquet import read_table as read_parquet
 
     table = read_parquet(path)
-    return [
-        table.column_names,
-        *zip(*(column.to_pylist() for column in table.columns), strict=True),
-    ]
+    return [table.column_names, *zip(*(column.to_pylist() for column in table.columns), strict=True)]
 
 
 def _cell(value: object) -> str:

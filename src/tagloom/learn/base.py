@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from tagloom.labels import NO, UNKNOWN, YES
+from tagloom.labels import UNKNOWN, YES
 
 
 def label_matrix(y: Any, samples: int) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -19,9 +19,10 @@ def label_matrix(y: Any, samples: int) -> tuple[np.ndarray, np.ndarray, bool]:
     if len(y) != samples:
         raise ValueError(f"X has {samples} samples but y has {len(y)}.")
     if y.ndim == 2 and y.shape[1] > 1:
-        if not np.isin(y, (YES, NO, UNKNOWN)).all():
+        labels = y.astype(np.int8)
+        if (labels != y).any() or labels.min() < UNKNOWN or labels.max() > YES:
             raise ValueError("A label matrix holds only 1 (yes), 0 (no) and -1 (unknown).")
-        return y.astype(np.int8), np.arange(y.shape[1]), True
+        return labels, np.arange(y.shape[1]), True
     y = column_or_1d(y, warn=True)
     check_classification_targets(y)
     classes, index = np.unique(y, return_inverse=True)

@@ -47,9 +47,9 @@ class CMRM(BaseEstimator):
         words = y == YES
         sizes = np.maximum(X.sum(axis=1) + words.sum(axis=1), 1)[:, None]
         self.blobs_, self.words_ = (
-            (
-                (1 - smoothing) * own / sizes + smoothing * (own.sum(axis=0) + 1e-3) / sizes.sum()
-            ).astype(np.float32)
+            ((1 - smoothing) * own / sizes + smoothing * (own.sum(axis=0) + 1e-3) / sizes.sum()).astype(
+                np.float32
+            )
             for own, smoothing in ((X, self.beta), (words, self.alpha))
         )
         return self
@@ -58,10 +58,7 @@ class CMRM(BaseEstimator):
         """Return log P(word | blobs)."""
         logs = np.log(self.blobs_.T, dtype=float)
         chances = np.concatenate(
-            [
-                softmax(csr_array(X[part]) @ logs, axis=1) @ self.words_
-                for part in blocks(len(X), 256)
-            ]
+            [softmax(csr_array(X[part]) @ logs, axis=1) @ self.words_ for part in blocks(len(X), 256)]
         )
         return np.log(chances / chances.sum(axis=1, keepdims=True))
 

@@ -48,9 +48,7 @@ class LabelCalibrator(BaseEstimator):
         if self.independence > 0:
             for label in np.flatnonzero(examples > 1):
                 rows = usable[:, label]
-                curves[label] = self._own_curve(
-                    curves[label], scores[rows, label], labels[rows, label]
-                )
+                curves[label] = self._own_curve(curves[label], scores[rows, label], labels[rows, label])
         curves[:, 0] = np.maximum(curves[:, 0], LEAST_SLOPE)
         if (examples == 0).any() and scores.shape[2] > 1:
             curves[examples == 0] = np.r_[
@@ -74,9 +72,7 @@ class LabelCalibrator(BaseEstimator):
         """Stretch and shift the shared curve's log-odds."""
         X = np.column_stack([scores @ shared[:-1] + shared[-1], np.ones(len(scores))])
         precision = np.diag([9.0, 1.0]) / self.independence**2
-        stretch, shift = fit_logistic(
-            X, labels == YES, np.ones(len(X)), np.array([1.0, 0]), precision
-        )
+        stretch, shift = fit_logistic(X, labels == YES, np.ones(len(X)), np.array([1.0, 0]), precision)
         curve = shared * max(stretch, LEAST_SLOPE)
         curve[-1] += shift
         return curve

@@ -32,11 +32,7 @@ class ConceptCodebook(BaseEstimator):
     """
 
     def __init__(
-        self,
-        n_concepts: int = 2000,
-        context: float = 0.5,
-        whitening: float = 0.45,
-        random_state: Any = 0,
+        self, n_concepts: int = 2000, context: float = 0.5, whitening: float = 0.45, random_state: Any = 0
     ) -> None:
         self.n_concepts = n_concepts
         self.context = context
@@ -73,9 +69,9 @@ class ConceptCodebook(BaseEstimator):
             cosines = self._describe(bags, scenes[part].reshape(bags.size, -1)) @ self.centres_.T
             for image, own in enumerate(bags.split(cosines), start=part.start):
                 degrees[image] = own.max(axis=0)
-                best[image] = (
-                    (own == degrees[image]) * np.arange(len(own), dtype=np.uint8)[:, None]
-                ).max(axis=0)
+                best[image] = ((own == degrees[image]) * np.arange(len(own), dtype=np.uint8)[:, None]).max(
+                    axis=0
+                )
 
         thread_map(block, blocks(len(regions), 64))
         return degrees, best

@@ -62,14 +62,8 @@ class SHMRFKMeans(ClusterMixin, BaseEstimator):
         X = validate_data(self, X, dtype=np.float32, order="C")
         a, b, strengths = np.asarray(constraints, float).reshape(-1, 3).T
         a, b = a.astype(np.intp), b.astype(np.intp)
-        if (
-            (np.abs(strengths) > 1).any()
-            or (a == b).any()
-            or not np.isin([a, b], np.arange(len(X))).all()
-        ):
-            raise ValueError(
-                "A constraint joins two different rows of X with a strength from -1 to 1."
-            )
+        if (np.abs(strengths) > 1).any() or (a == b).any() or not np.isin([a, b], np.arange(len(X))).all():
+            raise ValueError("A constraint joins two different rows of X with a strength from -1 to 1.")
         random = check_random_state(self.random_state)
         centres = (
             first_centres(X, self.n_clusters, random)
@@ -81,9 +75,7 @@ class SHMRFKMeans(ClusterMixin, BaseEstimator):
 
         unit = _scatter(X, centres, labels) / len(X)
         costs = unit * strengths * np.where(strengths > 0, self.must_weight, self.cannot_weight)
-        links = coo_array(
-            (np.r_[costs, costs], (np.r_[a, b], np.r_[b, a])), (len(X), len(X))
-        ).tocsr()
+        links = coo_array((np.r_[costs, costs], (np.r_[a, b], np.r_[b, a])), (len(X), len(X))).tocsr()
         objectives = []
         for _ in range(self.max_iter):
             moved = self._sweep(X, centres, labels, links)
@@ -104,11 +96,7 @@ class SHMRFKMeans(ClusterMixin, BaseEstimator):
 
     def _sweep(self, X: np.ndarray, centres: np.ndarray, labels: np.ndarray, links: Any) -> int:
         """Distances are worked out in parallel, a batch at a time; rows then move one by one."""
-        columns, norms, moved = (
-            np.ascontiguousarray(-2 * centres.T),
-            np.square(centres).sum(axis=1),
-            0,
-        )
+        columns, norms, moved = (np.ascontiguousarray(-2 * centres.T), np.square(centres).sum(axis=1), 0)
 
         def distances(part: slice) -> tuple[int, np.ndarray, np.ndarray]:
             values = X[part] @ columns
@@ -118,9 +106,7 @@ class SHMRFKMeans(ClusterMixin, BaseEstimator):
         parts = blocks(len(X), 512)
         for batch in blocks(len(parts), 16):
             for start, values, closest in thread_map(distances, parts[batch], self.n_jobs):
-                moved += _move(
-                    start, values, closest, labels, links.indptr, links.indices, links.data
-                )
+                moved += _move(start, values, closest, labels, links.indptr, links.indices, links.data)
         return moved
 
 

@@ -45,9 +45,7 @@ def _neighbour_pairs(regions: Bags, count: int, random_state: Any) -> np.ndarray
         return np.column_stack([np.repeat(members, most), members[near].ravel()])
 
     groups = [np.flatnonzero(cells == cell) for cell in np.unique(cells)]
-    groups = [
-        part for group in groups for part in np.array_split(group, -(-len(group) // (4 * CELL)))
-    ]
+    groups = [part for group in groups for part in np.array_split(group, -(-len(group) // (4 * CELL)))]
     pairs = np.sort(np.concatenate(thread_map(within, groups)), axis=1)
     pairs = pairs[owners[pairs[:, 0]] != owners[pairs[:, 1]]]
     return np.column_stack(np.divmod(np.unique(pairs[:, 0] * len(rows) + pairs[:, 1]), len(rows)))

@@ -57,9 +57,7 @@ class Decider(LabelCalibrator):
         self.rarity_, self.offset_ = 0.0, 0.0
         scored = np.flatnonzero(np.isfinite(chances).all(axis=1))[: 20 * JUDGED_TOGETHER]
         if self.words and not self.exclusive and labels.shape[1] > 2 * self.words and len(scored):
-            self.rarity_, self.offset_ = self._best_order(
-                chances[scored], labels[scored], self.words
-            )
+            self.rarity_, self.offset_ = self._best_order(chances[scored], labels[scored], self.words)
         return self
 
     def decide(self, X: Any) -> Decisions:
@@ -81,17 +79,13 @@ class Decider(LabelCalibrator):
     def _priority(self, chances: np.ndarray, rarity: float, offset: float) -> np.ndarray:
         return (chances - offset) / self.examples_**rarity
 
-    def _best_order(
-        self, chances: np.ndarray, labels: np.ndarray, words: int
-    ) -> tuple[float, float]:
+    def _best_order(self, chances: np.ndarray, labels: np.ndarray, words: int) -> tuple[float, float]:
         groups = -(-len(labels) // JUDGED_TOGETHER)
 
         def f1(choice: tuple[float, float]) -> float:
             best = np.argpartition(-self._priority(chances, *choice), words, axis=1)[:, :words]
             given = np.zeros(chances.shape, bool)
             np.put_along_axis(given, best, True, axis=1)
-            return sum(
-                annotation_scores(given[g::groups], labels[g::groups])["f1"] for g in range(groups)
-            )
+            return sum(annotation_scores(given[g::groups], labels[g::groups])["f1"] for g in range(groups))
 
         return max(product(RARITIES, OFFSETS), key=f1)

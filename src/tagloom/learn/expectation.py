@@ -21,13 +21,8 @@ def expect(counts: Any, mixtures: np.ndarray, topics: np.ndarray, fitting: bool)
     """Take one E-step on a block of documents. Unless `fitting`, only `by_document` is worked out."""
     if issparse(counts):
         columns = np.ascontiguousarray(topics.T)
-        by_document, by_word = (
-            np.zeros_like(mixtures),
-            np.zeros_like(columns if fitting else columns[:0]),
-        )
-        total = _sparse(
-            counts.indptr, counts.indices, counts.data, mixtures, columns, by_document, by_word
-        )
+        by_document, by_word = (np.zeros_like(mixtures), np.zeros_like(columns if fitting else columns[:0]))
+        total = _sparse(counts.indptr, counts.indices, counts.data, mixtures, columns, by_document, by_word)
         return Expectation(by_document, by_word.T if fitting else None, total)
     chances = mixtures @ topics
     likelihood = _dot(counts.ravel(), np.log(chances).ravel()) if fitting else 0.0

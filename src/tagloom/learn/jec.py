@@ -29,9 +29,7 @@ class NeighbourTransfer(BaseEstimator):
     def fit(self, histograms: Sequence[np.ndarray], y: np.ndarray) -> Self:
         """Keep the training images, and score each from the others."""
         if len(y) > MAX_SAMPLES:
-            raise TagloomError(
-                f"jec compares all pairs, and takes at most {MAX_SAMPLES:,} training images."
-            )
+            raise TagloomError(f"jec compares all pairs, and takes at most {MAX_SAMPLES:,} training images.")
         samples = (kind[:: -(-len(y) // 1000)] for kind in histograms)
         self.scales_ = np.array([max(_distances(sample, sample).max(), 1e-9) for sample in samples])
         self.points_, self.labels_ = self._join(histograms), y == YES

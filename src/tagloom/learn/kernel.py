@@ -89,9 +89,7 @@ class KernelTagger(Tagger):
     def _solve_exact(self, X: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         root = _inverse_root(self.kernel(X), self.ridge)
         dual = root.T @ (root @ targets)
-        return dual, (targets - dual / np.einsum("ij,ij->j", root, root)[:, None]).astype(
-            np.float32
-        )
+        return dual, (targets - dual / np.einsum("ij,ij->j", root, root)[:, None]).astype(np.float32)
 
     def _solve_low_rank(self, X: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         parts = blocks(len(X), BLOCK)

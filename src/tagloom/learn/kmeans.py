@@ -49,9 +49,7 @@ class Codebook(ClusterMixin, BaseEstimator):
         check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
         X = validate_data(self, X, dtype=np.float32, order="C")
         random = check_random_state(self.random_state)
-        sample = (
-            X if len(X) <= self.max_samples else X[random.permutation(len(X))[: self.max_samples]]
-        )
+        sample = X if len(X) <= self.max_samples else X[random.permutation(len(X))[: self.max_samples]]
         finish = unit if self.spherical else np.asarray
         centres = finish(first_centres(sample, self.n_clusters, random))
         words, self.n_iter_ = nearest(sample, centres, self.n_jobs), 0
@@ -92,13 +90,11 @@ def nearest(X: np.ndarray, centres: np.ndarray, n_jobs: int | None = None) -> np
         closeness -= offsets
         return closeness.argmax(axis=1)
 
-    return np.concatenate([np.zeros(0, np.intp), *thread_map(block, blocks(len(X), 512), n_jobs)])
+    return np.concatenate([np.zeros(0, np.intp), *thread_map(block, blocks(len(X), 256), n_jobs)])
 
 
 def cluster_means(X: np.ndarray, words: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Return each cluster's mean. An empty cluster keeps its centre."""
-    members = csr_array(
-        (np.ones(len(X), X.dtype), words, np.arange(len(X) + 1)), (len(X), len(centres))
-    )
+    members = csr_array((np.ones(len(X), X.dtype), words, np.arange(len(X) + 1)), (len(X), len(centres)))
     sizes = np.bincount(words, minlength=len(centres)).astype(X.dtype)[:, None]
     return np.where(sizes > 0, members.T @ X / np.maximum(sizes, 1), centres)

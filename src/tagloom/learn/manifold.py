@@ -47,9 +47,7 @@ class ManifoldRanking(BaseEstimator):
         check_scalar(self.width, "width", Real, min_val=0, include_boundaries="neither")
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
         if len(X) > MAX_POINTS:
-            raise TagloomError(
-                f"Manifold ranking takes at most {MAX_POINTS:,} points, not {len(X):,}."
-            )
+            raise TagloomError(f"Manifold ranking takes at most {MAX_POINTS:,} points, not {len(X):,}.")
         X = X / (X.std(axis=0) + 1e-12)
         distances = cdist(X, X, "cityblock")
         np.fill_diagonal(distances, np.inf)
@@ -60,14 +58,10 @@ class ManifoldRanking(BaseEstimator):
 
         start = (1 - self.alpha) * y
         if self.solver == "direct":
-            self.ranking_ = solve(
-                np.eye(len(X)) - self.alpha * self.affinity_, start, assume_a="pos"
-            )
+            self.ranking_ = solve(np.eye(len(X)) - self.alpha * self.affinity_, start, assume_a="pos")
         elif self.solver == "iterate":
             self.ranking_ = start
-            for _ in range(
-                int(np.log(1e-10) / np.log(max(self.alpha, 1e-10)))
-            ):  # the error shrinks by alpha
+            for _ in range(int(np.log(1e-10) / np.log(max(self.alpha, 1e-10)))):  # the error shrinks by alpha
                 self.ranking_ = self.alpha * (self.affinity_ @ self.ranking_) + start
         else:
             raise ValueError(f"solver must be 'direct' or 'iterate', got {self.solver!r}.")

@@ -13,14 +13,14 @@ from tagloom.learn.expectation import TINY, expect
 from tagloom.parallel import blocks, thread_map
 
 DENSE_ABOVE = 0.15  # the share of non-zeros from which matrix products beat visiting each
-BOLDER = 1.15  # how the step grows while the likelihood keeps rising
+MOST_MOMENTUM = 0.9
 
 
 class PLSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Explain a (documents, words) matrix of counts, dense or sparse, as mixtures of topics.
 
-    Fitting is EM with over-relaxation: steps are lengthened while that pays, and one that would
-    lower the likelihood is taken back. `transform` folds documents in, with the topics held.
+    Fitting is EM with momentum, which grows while it pays; a step that would lower the
+    likelihood is taken back. `transform` folds documents in, with the topics held.
 
     Parameters
     ----------
@@ -68,35 +68,29 @@ class PLSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         frequencies = np.asarray(X.sum(axis=0)).ravel()
         topics = shares(frequencies * random.uniform(0.2, 1, (self.n_components, X.shape[1])))
         mixtures = shares(
-            random.uniform(0.2, 1, (X.shape[0], self.n_components))
-            if mixtures is None
-            else mixtures
+            random.uniform(0.2, 1, (X.shape[0], self.n_components)) if mixtures is None else mixtures
         )
 
         def measure(mixtures: np.ndarray, topics: np.ndarray) -> tuple[Any, Any, float]:
-            steps = thread_map(
-                lambda p: expect(p[0], mixtures[p[1]], topics, True), pieces, self.n_jobs
-            )
+            steps = thread_map(lambda p: expect(p[0], mixtures[p[1]], topics, True), pieces, self.n_jobs)
             by_document, by_word, likelihoods = zip(*steps, strict=True)
             return np.concatenate(by_document), sum(by_word), sum(likelihoods)
 
         by_document, by_word, likelihood = measure(mixtures, topics)
-        history, power = [likelihood], 1.0
+        history, earlier, streak = [likelihood], (mixtures, topics), 0
         while len(history) <= self.max_iter:
+            momentum = min(streak / (streak + 3), MOST_MOMENTUM)
             trial = (
-                mixtures if held else _step(mixtures, by_document, power),
-                _step(topics, by_word, power),
+                mixtures if held else _step(mixtures, by_document, earlier[0], momentum),
+                _step(topics, by_word, earlier[1], momentum),
             )
             *gradients, likelihood = measure(*trial)
             if likelihood >= history[-1]:
-                (mixtures, topics), (by_document, by_word), power = (
-                    trial,
-                    gradients,
-                    min(power * BOLDER, 8),
-                )
+                earlier, (mixtures, topics), (by_document, by_word) = (mixtures, topics), trial, gradients
                 history.append(likelihood)
-            elif power > 1:
-                power = 1.0
+                streak += 1
+            elif streak:
+                streak = 0
             else:
                 break  # a plain EM step falls only by rounding
             if len(history) > 30 and history[-1] - history[-11] < self.tol * abs(history[-1]):
@@ -126,12 +120,7 @@ class PLSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return result
 
     def _counts(self, X: Any, reset: bool) -> Any:
-        options = {
-            "accept_sparse": "csr",
-            "dtype": np.float32,
-            "order": "C",
-            "ensure_non_negative": True,
-        }
+        options = {"accept_sparse": "csr", "dtype": np.float32, "order": "C", "ensure_non_negative": True}
         X = validate_data(self, X, reset=reset, **options)
         return X.toarray() if issparse(X) and X.nnz > DENSE_ABOVE * np.prod(X.shape) else X
 
@@ -152,9 +141,6 @@ def shares(weights: np.ndarray) -> np.ndarray:
     return np.maximum(weights / weights.sum(axis=-1, keepdims=True), TINY)
 
 
-def _step(rows: np.ndarray, gradient: np.ndarray, power: float) -> np.ndarray:
-    """EM multiplies each probability by a factor; raise that factor to a power."""
-    factor = gradient / ((rows * gradient).sum(axis=1, keepdims=True) + TINY)
-    return shares(
-        rows * (factor if power == 1 else np.clip(factor, 1e-2, 1e2) ** np.float32(power))
-    )
+def _step(rows: np.ndarray, gradient: np.ndarray, earlier: np.ndarray, momentum: float) -> np.ndarray:
+    """EM multiplies each probability by its gradient. Momentum repeats part of the last change."""
+    return shares(rows * gradient * (rows / earlier) ** np.float32(momentum))

@@ -59,9 +59,7 @@ class SVMTagger(Tagger):
     def fit(self, X: Any, y: Any) -> Self:
         """Choose C, and fit on all samples."""
         if self.kernel not in ("linear", "intersection", "rbf"):
-            raise ValueError(
-                f"kernel must be 'linear', 'intersection' or 'rbf', got {self.kernel!r}."
-            )
+            raise ValueError(f"kernel must be 'linear', 'intersection' or 'rbf', got {self.kernel!r}.")
         X = validate_data(self, X, dtype=np.float32, order="C")
         labels = self._read_labels(y, len(X))
         if len(X) > MAX_SAMPLES:
@@ -82,9 +80,7 @@ class SVMTagger(Tagger):
         signs = np.where(labels == UNKNOWN, 0, np.where(labels == YES, 1, -1)).astype(np.int8).T
         self.C_, self.left_out_ = self._choose(gram, signs, labels)
         path = np.array([C for C in sorted(self.Cs) if C <= self.C_], float)
-        dual = np.array(
-            thread_map(lambda sign: _solve(gram, sign.copy(), path)[0], signs, self.n_jobs)
-        )
+        dual = np.array(thread_map(lambda sign: _solve(gram, sign.copy(), path)[0], signs, self.n_jobs))
         self.dual_ = (dual - dual.mean(axis=1, keepdims=True)) / spread
         self.intercept_ = dual.sum(axis=1) - self.dual_ @ means
         if self.kernel == "linear":
@@ -119,20 +115,14 @@ class SVMTagger(Tagger):
             thread_map(lambda part: pair(X[part], points), blocks(len(X), 256), self.n_jobs)
         )
 
-    def _choose(
-        self, gram: np.ndarray, signs: np.ndarray, labels: np.ndarray
-    ) -> tuple[float, np.ndarray]:
+    def _choose(self, gram: np.ndarray, signs: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
         Cs, folds = np.array(sorted(self.Cs), float), np.empty(len(labels), int)
-        folds[np.argsort((labels == YES).argmax(axis=1), kind="stable")] = (
-            np.arange(len(labels)) % self.cv
-        )
+        folds[np.argsort((labels == YES).argmax(axis=1), kind="stable")] = np.arange(len(labels)) % self.cv
 
         def held_out(sign: np.ndarray) -> np.ndarray:
             scores = np.empty((len(Cs), len(sign)), np.float32)
             for fold in range(self.cv):
-                scores[:, folds == fold] = _solve(gram, sign * (folds != fold), Cs)[1][
-                    :, folds == fold
-                ]
+                scores[:, folds == fold] = _solve(gram, sign * (folds != fold), Cs)[1][:, folds == fold]
             return scores
 
         def quality(scores: np.ndarray) -> float:
@@ -167,7 +157,8 @@ def _solve(gram: np.ndarray, signs: np.ndarray, Cs: np.ndarray) -> tuple[np.ndar
                 break
             chosen = np.flatnonzero(gaps >= 0.1 * worst)
             np.random.shuffle(chosen)  # noqa: NPY002 (numba's own generator, one for each thread)
-            for i in chosen:
+            for place in range(len(chosen)):
+                i = int(chosen[place])
                 move = (sign[i] - scores[i] - softness * dual[i]) / (gram[i, i] + softness)
                 move = np.float32(sign[i] * max(sign[i] * move, -abs(dual[i])))
                 dual[i] += move

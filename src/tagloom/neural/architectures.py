@@ -100,8 +100,7 @@ def siglip_text(graph: Graph, weights: Weights) -> str:
 
 
 NETWORKS: dict[str, Callable[[Graph, Weights], str]] = {
-    network.__name__: network
-    for network in (dinov2_tokens, siglip_tokens, siglip_pool, siglip_text)
+    network.__name__: network for network in (dinov2_tokens, siglip_tokens, siglip_pool, siglip_text)
 }
 
 

@@ -21,9 +21,7 @@ class Checkpoint:
         if folder := os.environ.get("TAGLOOM_MODELS"):
             path = Path(folder) / self._name / file
             if not path.is_file():
-                raise TagloomError(
-                    f"TAGLOOM_MODELS is set, but {path} is missing. {self._help(file)}"
-                )
+                raise TagloomError(f"TAGLOOM_MODELS is set, but {path} is missing. {self._help(file)}")
         else:
             path = self._download(file)
         with path.open("rb") as stream:

@@ -27,8 +27,7 @@ class Network:
         int8_saturates()
         name = f"{self.name}-{'int8' if self.int8 else 'float32'}-{self.checkpoint.revision[:8]}"
         return _built(
-            name,
-            lambda a: a.build(self.name, self.checkpoint.fetch("model.safetensors"), self.int8),
+            name, lambda a: a.build(self.name, self.checkpoint.fetch("model.safetensors"), self.int8)
         )
 
     def __call__(self, **inputs: np.ndarray) -> np.ndarray:
@@ -58,9 +57,7 @@ def _open(path: Path, unsigned: bool) -> onnxruntime.InferenceSession:
 
 def _built(name: str, build: Callable[[ModuleType], bytes]) -> Path:
     """Return a graph's file in the cache. The builder is imported only if that is missing."""
-    source = b"".join(
-        Path(__file__).with_name(f).read_bytes() for f in ("graph.py", "architectures.py")
-    )
+    source = b"".join(Path(__file__).with_name(f).read_bytes() for f in ("graph.py", "architectures.py"))
     path = user_cache() / f"{name}-{hashlib.sha256(source).hexdigest()[:8]}.onnx"
     if not path.exists():
         from tagloom.neural import architectures

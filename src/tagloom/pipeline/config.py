@@ -97,11 +97,7 @@ def validated(schema: type[Schema], values: Mapping[str, Any], where: str = "") 
 
 
 def _is_recipe(key: str, value: Any) -> bool:
-    if (
-        key in Config.model_fields
-        or not isinstance(value, dict)
-        or not {"like", "decide"} & set(value)
-    ):
+    if key in Config.model_fields or not isinstance(value, dict) or not {"like", "decide"} & set(value):
         return False
     if not re.fullmatch(r"[A-Za-z][\w-]*", key, re.ASCII):
         raise TagloomError(f"The method name {key!r} may hold only letters, digits, - and _.")

@@ -33,11 +33,7 @@ def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
         }
     outcomes = [outcome for _, outcome in trials]
     searches = [
-        {
-            str(n): found
-            for n in (1, 2, 3)
-            if (found := retrieval_scores(o.score, o.truth.matrix, n))
-        }
+        {str(n): found for n in (1, 2, 3) if (found := retrieval_scores(o.score, o.truth.matrix, n))}
         for o in outcomes
     ]
     lengths = [n for n in searches[0] if all(n in search for search in searches)]
@@ -52,19 +48,13 @@ def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
     result |= {"words_per_image": spec.words} if spec.task == "tagging" else {}
     result |= {name: float(np.mean(values)) for name, values in table.items()}
     if len(figures) > 1:
-        result["deviation"] = {
-            name: float(np.std(values, ddof=1)) for name, values in table.items()
-        }
-    result["precision_recall"] = {
-        n: np.mean([s[n][1] for s in searches], axis=0).tolist() for n in lengths
-    }
+        result["deviation"] = {name: float(np.std(values, ddof=1)) for name, values in table.items()}
+    result["precision_recall"] = {n: np.mean([s[n][1] for s in searches], axis=0).tolist() for n in lengths}
     result["labels"] = _by_label(outcomes[0])
     if spec.task == "classification":
         counts = np.sum([_confusion(outcome) for outcome in outcomes], axis=0)
         result["confusion"] = {"labels": outcomes[0].truth.names, "counts": counts.tolist()}
-    result["splits"] = [
-        f | {"images": o.truth.images} for f, o in zip(figures, outcomes, strict=True)
-    ]
+    result["splits"] = [f | {"images": o.truth.images} for f, o in zip(figures, outcomes, strict=True)]
     return {"metrics": result}
 
 

@@ -29,9 +29,7 @@ def check_inputs(config: Config) -> None:
             "class has a folder (--labels FILE|folders, or labels= in the config)."
         )
     elif isinstance(config.labels, Path) and not config.labels.is_file():
-        raise TagloomError(
-            f"The label file {config.labels} does not exist. Give a file, or `folders`."
-        )
+        raise TagloomError(f"The label file {config.labels} does not exist. Give a file, or `folders`.")
 
 
 def gather(config: Config, memory: Path) -> Collection:
@@ -42,9 +40,7 @@ def gather(config: Config, memory: Path) -> Collection:
         if not source.exists():
             make_demo(source.parent)
     manifest = scan(images, memory)
-    said = (
-        from_file(source, manifest.ids) if isinstance(source, Path) else from_folders(manifest.ids)
-    )
+    said = from_file(source, manifest.ids) if isinstance(source, Path) else from_folders(manifest.ids)
     labels = said.labels()
     if not ((labels.matrix == NO).any(axis=0) & (labels.examples > 0)).any():
         raise TagloomError(
@@ -52,14 +48,8 @@ def gather(config: Config, memory: Path) -> Collection:
             "nothing to tell apart. Add images with another label, such as 'other'."
         )
     known = {name.casefold() for name in labels.names}
-    new = {
-        word.casefold(): word
-        for word in map(tidy_label, config.words)
-        if word.casefold() not in known
-    }
+    new = {word.casefold(): word for word in map(tidy_label, config.words) if word.casefold() not in known}
     labels = labels.over(sorted([*labels.names, *new.values()]))
     one_each = bool(((labels.matrix == YES).sum(axis=1) == 1).all())
     task = config.task if config.task != "auto" else "classification" if one_each else "tagging"
-    return Collection(
-        manifest, labels, said.source, said.sides, said.notes, task, config.images is None
-    )
+    return Collection(manifest, labels, said.source, said.sides, said.notes, task, config.images is None)

@@ -32,10 +32,7 @@ def plan_for(workflow: Any) -> Plan:
     if path := os.environ.get(PLAN_VARIABLE):
         return Plan.model_validate_json(Path(path).read_bytes())
     overrides = workflow.config_settings.config.items()
-    files = [
-        Path(workflow.basedir) / "config.yaml",
-        *map(Path, workflow.config_settings.configfiles),
-    ]
+    files = [Path(workflow.basedir) / "config.yaml", *map(Path, workflow.config_settings.configfiles)]
     return start(load_config(files, overrides), workflow.resource_settings.cores or cpu_count())
 
 
@@ -53,10 +50,15 @@ def start(config: Config, cores: int) -> Plan:
         collection = gather(config, config.out / STATE / "hashes.json")
     seconds = time.perf_counter() - started
     config = config.model_copy(update={"task": collection.task})
-    chains, grids = (
-        {method: chain_of(config, method) for method in config.methods},
-        grids_of(config),
-    )
+    chains, grids = ({method: chain_of(config, method) for method in config.methods}, grids_of(config))
+    for method, chain in chains.items():
+        if collection.task != "classification" and any(
+            getattr(n.instance, "classes_only", False) for n in chain.values()
+        ):
+            raise TagloomError(
+                f"{method} needs exactly one label on each image, and some of yours have several. "
+                "Use `embedding` or `concept-rules`, or `fuzzy-rules` for hand-made features."
+            )
     Planner(plan, config, collection, cores).add_run(chains, grids, seconds)
     _claim(plan, config)
     for chain in [*chains.values(), *(chain for grid in grids for _, chain in grid.cells)]:
@@ -91,13 +93,9 @@ def _lock(out: Path) -> None:
         lock = FileLock(out / STATE / "lock")
         lock.acquire(blocking=False)
     except Timeout:
-        raise TagloomError(
-            f"Another run is using {out}. Wait for it, or choose another folder."
-        ) from None
+        raise TagloomError(f"Another run is using {out}. Wait for it, or choose another folder.") from None
     except OSError as error:
-        raise TagloomError(
-            f"The output folder {out} cannot be written: {error.strerror}."
-        ) from error
+        raise TagloomError(f"The output folder {out} cannot be written: {error.strerror}.") from error
     _locks.append(lock)
     # Snakemake's own lock survives a kill. Ours does not, so any that is there now is stale.
     shutil.rmtree(out / ".snakemake/locks", ignore_errors=True)

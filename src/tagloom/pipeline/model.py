@@ -48,9 +48,7 @@ class Model:
         tree = file.get()
         chain = {name: Node(**node) for name, node in tree["chain"].items()}
         estimators = {name: restore(chain[name], state) for name, state in tree["states"].items()}
-        return cls(
-            tree["method"], tree["labels"], chain, estimators, Path(tree["root"]), tree["examples"]
-        )
+        return cls(tree["method"], tree["labels"], chain, estimators, Path(tree["root"]), tree["examples"])
 
     def save(self, path: Path) -> None:
         """Write the model, with each step's settings and code digest."""
@@ -62,10 +60,7 @@ class Model:
             "root": str(self.root),
             "examples": self.examples,
         }
-        save(
-            path,
-            {"format": FORMAT, **about, "chain": chain, "states": states},
-        )
+        save(path, {"format": FORMAT, **about, "chain": chain, "states": states})
 
     def flow(self, files: Mapping[str, Path]) -> Flow:
         """Read images, given as content id -> file, so that any step's result can be asked for."""
@@ -111,11 +106,7 @@ class Model:
 
     def kept_tags(self, decisions: Rows) -> dict[str, list[str]]:
         """Return each image's kept labels, likeliest first."""
-        rows = zip(
-            decisions.images,
-            *(decisions.outputs.get(o, []) for o in ("score", "kept")),
-            strict=True,
-        )
+        rows = zip(decisions.images, *(decisions.outputs.get(o, []) for o in ("score", "kept")), strict=True)
         return {image: likeliest_first(self.labels, score, kept) for image, score, kept in rows}
 
 

@@ -9,14 +9,7 @@ from tagloom.pipeline.config import WORKFLOW
 from tagloom.pipeline.digests import code_digest, digest
 from tagloom.pipeline.jobs import STATE, Plan
 from tagloom.pipeline.schema import Config
-from tagloom.pipeline.specs import (
-    EvaluateSpec,
-    MethodView,
-    PublishSpec,
-    ReportSpec,
-    SweepView,
-    Trial,
-)
+from tagloom.pipeline.specs import EvaluateSpec, MethodView, PublishSpec, ReportSpec, SweepView, Trial
 from tagloom.pipeline.splits import Split, Splits
 from tagloom.pipeline.sweeps import Grid
 from tagloom.pipeline.wiring import Wiring, Workshop
@@ -76,9 +69,7 @@ class Planner:
     def _add_method(self, method: str, chain: Chain) -> tuple[Path, MethodView]:
         wiring = Wiring(self._workshop, method, chain, self._splits.final)
         final = wiring.results(list(self._collection.files))
-        metrics, trials = self._add_evaluation(
-            method, chain, self._splits.trials, self._splits.protocol
-        )
+        metrics, trials = self._add_evaluation(method, chain, self._splits.trials, self._splits.protocol)
         spec = PublishSpec(
             title=method,
             method=method,
@@ -95,15 +86,10 @@ class Planner:
         self._plan.add(
             marker, spec, [*final.paths, metrics], stage="report", script="publish", outputs=outputs
         )
-        return marker, MethodView(
-            final=final, first_trial=next(iter(trials), None), metrics=metrics
-        )
+        return marker, MethodView(final=final, first_trial=next(iter(trials), None), metrics=metrics)
 
     def _add_sweep(self, grid: Grid) -> SweepView:
-        splits, protocol = (
-            [self._splits.validation],
-            "validation images, drawn from the training images",
-        )
+        splits, protocol = ([self._splits.validation], "validation images, drawn from the training images")
         cells = [
             (values, self._add_evaluation(grid.method, chain, splits, protocol, tolerant=True)[0])
             for values, chain in grid.cells
@@ -116,21 +102,14 @@ class Planner:
         trials, keys = [], []
         for split in splits:
             ids = [self._collection.manifest.ids[path] for path in split.test]
-            truth = self._plan.keep(
-                {"labels": self._collection.labels.of(split.test).tree(), "ids": ids}
-            )
+            truth = self._plan.keep({"labels": self._collection.labels.of(split.test).tree(), "ids": ids})
             wiring = Wiring(self._workshop, method, chain, split, tolerant)
             sources = wiring.results(list(dict.fromkeys(ids)))
             trials.append(Trial(sources=sources, truth=truth))
             keys.append([wiring.keys[FINAL], truth.name])
         task, words = self._collection.task, self._config.evaluation.words
         spec = EvaluateSpec(
-            title=method,
-            tolerant=tolerant,
-            trials=trials,
-            task=task,
-            words=words,
-            protocol=protocol,
+            title=method, tolerant=tolerant, trials=trials, task=task, words=words, protocol=protocol
         )
         key = digest(code_digest("tagloom.pipeline.evaluation"), keys, task, words, protocol)
         inputs = [path for trial in trials for path in trial.sources.paths]
@@ -147,8 +126,5 @@ def _presentation_digest() -> str:
     """Name what is loaded by name, and so is missed by following imports."""
     package = Path(__file__).parents[1]
     return digest(
-        [
-            p.read_bytes()
-            for p in sorted([*package.glob("views/*.py"), *package.glob("report/templates/*")])
-        ]
+        [p.read_bytes() for p in sorted([*package.glob("views/*.py"), *package.glob("report/templates/*")])]
     )

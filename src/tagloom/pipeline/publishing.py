@@ -36,15 +36,10 @@ SCORES = pa.schema(
 def publish(spec: PublishSpec) -> dict[str, Any]:
     """Write scores.parquet, metrics.json, the model, its search index and the method's own tables."""
     folder, collection = Path(spec.method), Collection.load(spec.collection)
-    with (
-        replacing(folder / "scores.parquet") as path,
-        parquet.ParquetWriter(path, SCORES) as writer,
-    ):
+    with replacing(folder / "scores.parquet") as path, parquet.ParquetWriter(path, SCORES) as writer:
         for table in _scores(spec.sources, collection):
             writer.write_table(table)
-    metrics = {"method": spec.method, "demo": collection.demo} | Artifact(spec.metrics).get(
-        "metrics"
-    )
+    metrics = {"method": spec.method, "demo": collection.demo} | Artifact(spec.metrics).get("metrics")
     write_text(folder / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False))
     model = model_of(spec.method, spec.sources, collection)
     model.save(folder / "model.npz")
@@ -54,26 +49,16 @@ def publish(spec: PublishSpec) -> dict[str, Any]:
             with replacing(folder / name) as path:
                 parquet.write_table(table, path)
         for page in view.pages():
-            write_page(
-                folder / page, page, view=view, pictures=Pictures(collection.files, spec.thumbnails)
-            )
+            write_page(folder / page, page, view=view, pictures=Pictures(collection.files, spec.thumbnails))
     return {}
 
 
 def _scores(sources: Sources, collection: Collection) -> Iterator[pa.Table]:
     labels = pa.array(sources.vocabulary, pa.string())
     most = max(LEAST_LABELS, MOST_ROWS // len(collection.manifest.ids))
-    for paths, (score, rank, kept) in decisions_by_path(
-        sources, collection, "score", "rank", "kept"
-    ):
+    for paths, (score, rank, kept) in decisions_by_path(sources, collection, "score", "rank", "kept"):
         order = np.argsort(rank, axis=1, kind="stable")
         rows, places = np.nonzero(np.take_along_axis((rank <= most) | kept, order, axis=1))
         cells = rows, order[rows, places]
-        columns = [
-            pa.array(paths).take(rows),
-            labels.take(cells[1]),
-            score[cells],
-            rank[cells],
-            kept[cells],
-        ]
+        columns = [pa.array(paths).take(rows), labels.take(cells[1]), score[cells], rank[cells], kept[cells]]
         yield pa.table(columns, names=SCORES.names).cast(SCORES)

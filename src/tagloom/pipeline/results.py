@@ -15,9 +15,7 @@ def model_of(method: str, sources: Sources, collection: Collection) -> Model:
     estimators = {name: sources.model(name) for name in sources.models}
     paths = collection.manifest.paths
     examples = {image: paths[image] for image in sources.trained_on}
-    return Model(
-        method, sources.vocabulary, sources.chain, estimators, collection.manifest.root, examples
-    )
+    return Model(method, sources.vocabulary, sources.chain, estimators, collection.manifest.root, examples)
 
 
 def decisions_by_path(

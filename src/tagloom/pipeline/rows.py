@@ -80,8 +80,8 @@ def stack(values: list[np.ndarray]) -> Column:
 
 
 def take(column: Column, rows: Any) -> Column:
-    """Select rows by number."""
-    return column[rows] if isinstance(column, np.ndarray) else stack([column[i] for i in rows])
+    """Copy rows by number, so that the rest can be freed."""
+    return column[rows] if isinstance(column, np.ndarray) else stack([column[i].copy() for i in rows])
 
 
 def named(result: Any) -> dict[str, Any]:

@@ -46,7 +46,5 @@ class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     words: Names
     seed: int = Field(ge=0, lt=2**31)
     evaluation: Evaluation
-    sweep: Annotated[
-        list[dict[str, Annotated[list[Any], BeforeValidator(_listed)]]], BeforeValidator(_grids)
-    ]
+    sweep: Annotated[list[dict[str, Annotated[list[Any], BeforeValidator(_listed)]]], BeforeValidator(_grids)]
     recipes: dict[str, dict[str, Any]]

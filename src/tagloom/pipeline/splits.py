@@ -54,9 +54,7 @@ class Splits:
         self.trials = [split for split in trials if split.test]
         self.protocol = f"a seeded {settings.holdout:.0%} of the labelled images, held out"
         if settings.train_per_class:
-            self.protocol = (
-                f"the labelled images beyond a seeded {settings.train_per_class} a class"
-            )
+            self.protocol = f"the labelled images beyond a seeded {settings.train_per_class} a class"
         if self.trials and not settings.refit:
             self.final = self.trials[0]
 
@@ -67,16 +65,12 @@ class Splits:
         pool = [path for path in self._pool if self._collection.manifest.ids[path] in learned]
         split = self._draw(pool, self._config.evaluation.holdout, None, self._config.seed)
         if not split.test:
-            raise TagloomError(
-                "A sweep needs more labelled images: none can be spared to judge it."
-            )
+            raise TagloomError("A sweep needs more labelled images: none can be spared to judge it.")
         return split
 
     def _hold_out(self, repeat: int) -> Split:
         settings = self._config.evaluation
-        return self._draw(
-            self._pool, settings.holdout, settings.train_per_class, self._config.seed + repeat
-        )
+        return self._draw(self._pool, settings.holdout, settings.train_per_class, self._config.seed + repeat)
 
     def _draw(self, pool: list[str], share: float, per_class: int | None, seed: int) -> Split:
         labels = self._collection.by_content(pool)
@@ -89,9 +83,7 @@ class Splits:
             if self._collection.task != "classification":
                 raise TagloomError("evaluation.train_per_class needs one label on every image.")
             if few := [
-                n
-                for n, count in zip(labels.names, labels.examples, strict=True)
-                if count <= per_class
+                n for n, count in zip(labels.names, labels.examples, strict=True) if count <= per_class
             ]:
                 raise TagloomError(
                     f"evaluation.train_per_class is {per_class}, which leaves no test image for: {some(few)}."
@@ -99,9 +91,7 @@ class Splits:
             held = place >= per_class
         tested = {labels.images[i] for i in order[held]}
         ids = self._collection.manifest.ids
-        return self._split(
-            [p for p in pool if ids[p] not in tested], [p for p in pool if ids[p] in tested]
-        )
+        return self._split([p for p in pool if ids[p] not in tested], [p for p in pool if ids[p] in tested])
 
     def _split(self, train: list[str], test: list[str]) -> Split:
         labels = self._collection.by_content(train)
@@ -113,9 +103,7 @@ class Splits:
             ]
         )
         folds = np.empty(len(labels.images), np.int8)
-        folds[_stratify(labels, self._config.seed)[0]] = (
-            np.arange(len(folds)) % self._config.evaluation.folds
-        )
+        folds[_stratify(labels, self._config.seed)[0]] = np.arange(len(folds)) % self._config.evaluation.folds
         return Split(labels, folds, test)
 
 

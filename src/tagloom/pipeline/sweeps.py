@@ -29,15 +29,10 @@ def grids_of(config: Config) -> list[Grid]:
             if not values:
                 raise TagloomError(f"The sweep lists no values for {key}.")
             if key.partition(".")[0] in Config.model_fields.keys() - {*SHARED_SETTINGS}:
-                raise TagloomError(
-                    f"{key} cannot be swept: every cell is judged on the same images."
-                )
+                raise TagloomError(f"{key} cannot be swept: every cell is judged on the same images.")
         if (size := prod(map(len, grid.values()))) > MAX_CELLS:
             raise TagloomError(f"The sweep has {size:,} combinations; the limit is {MAX_CELLS:,}.")
-        cells = [
-            (list(v), changed(config, dict(zip(grid, v, strict=True))))
-            for v in product(*grid.values())
-        ]
+        cells = [(list(v), changed(config, dict(zip(grid, v, strict=True)))) for v in product(*grid.values())]
         named = dict.fromkeys(key.partition(".")[0] for key in grid if key not in SHARED_SETTINGS)
         grids += [
             Grid(method, list(grid), [(values, chain_of(cell, method)) for values, cell in cells])

@@ -45,19 +45,11 @@ def warm_python() -> list[str]:
         listener.listen(1024)
         command = [sys.executable, "-P", "-m", __name__, str(listener.fileno())]
         server = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            env=os.environ | ONE_THREAD,
-            pass_fds=[listener.fileno()],
+            command, stdin=subprocess.PIPE, env=os.environ | ONE_THREAD, pass_fds=[listener.fileno()]
         )
     atexit.register(folder.cleanup)
     atexit.register(server.communicate)
-    return [
-        sys.executable,
-        "-IS",
-        str(Path(__file__).with_name("warm_client.py")),
-        f"{folder.name}/socket",
-    ]
+    return [sys.executable, "-IS", str(Path(__file__).with_name("warm_client.py")), f"{folder.name}/socket"]
 
 
 class _Fork(socketserver.BaseRequestHandler):
@@ -111,7 +103,5 @@ def _serve(descriptor: int) -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # on Ctrl-C the clients end, and their forks with them
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the clients end, and their forks with them
     _serve(int(sys.argv[1]))

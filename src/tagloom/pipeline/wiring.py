@@ -26,14 +26,10 @@ class Wiring:
         self._title, self._chain, self._split, self._tolerant = title, chain, split, tolerant
         self.keys: dict[str, str] = {}
         for name, node in chain.items():
-            reads = [
-                (self.keys.get(source(read), read), read.partition(".")[2]) for read in node.reads
-            ]
+            reads = [(self.keys.get(source(read), read), read.partition(".")[2]) for read in node.reads]
             learned = None
             if node.kind != "image":
-                learned = (
-                    split.key if node.instance.supervised or node.cross_fitted else split.images_key
-                )
+                learned = split.key if node.instance.supervised or node.cross_fitted else split.images_key
             identity = digest(
                 node.step,
                 node.settings,
@@ -49,9 +45,7 @@ class Wiring:
     def results(self, images: list[str]) -> Sources:
         """Plan every fit, and every stored step's results for these images."""
         fitted = [f"{name}.{MODEL}" for name, node in self._chain.items() if node.kind == "fitted"]
-        return self._sources(
-            [*fitted, *(name for name, node in self._chain.items() if node.stored)], images
-        )
+        return self._sources([*fitted, *(name for name, node in self._chain.items() if node.stored)], images)
 
     def _sources(self, reads: Iterable[str], images: list[str]) -> Sources:
         """Find stored results, and for the others the model and, in turn, what it reads."""
@@ -72,13 +66,9 @@ class Wiring:
         output = self._plan.path(node.instance.stage, f"{self.keys[name]}/fit")
         if str(output) not in self._plan.jobs:
             sources = self._sources(node.reads, training.images)
-            labels = self._plan.keep(
-                {"labels": training.tree(), "folds": self._split.folds}, self._split.key
-            )
+            labels = self._plan.keep({"labels": training.tree(), "folds": self._split.folds}, self._split.key)
             title = f"{self._title}, {name}"
-            spec = FitSpec(
-                title=title, tolerant=self._tolerant, name=name, sources=sources, training=labels
-            )
+            spec = FitSpec(title=title, tolerant=self._tolerant, name=name, sources=sources, training=labels)
             threads = self._workshop.cores if len(training.images) >= THREADED_FIT else 1
             self._plan.add(
                 output,
@@ -123,25 +113,13 @@ class Wiring:
         sources = self._sources(node.applied_reads, images)
         if node.kind != "image":
             sources.models[name] = self._fit(name)
-        files = (
-            {image: self._workshop.files[image] for image in images} if IMAGE in node.reads else {}
-        )
+        files = {image: self._workshop.files[image] for image in images} if IMAGE in node.reads else {}
         title = f"{self._title}, {name}"
         spec = ApplySpec(
-            title=title,
-            tolerant=self._tolerant,
-            name=name,
-            sources=sources,
-            images=images,
-            files=files,
+            title=title, tolerant=self._tolerant, name=name, sources=sources, images=images, files=files
         )
         self._plan.add(
-            output,
-            spec,
-            sources.paths,
-            stage=node.instance.stage,
-            script="apply",
-            images=len(images),
+            output, spec, sources.paths, stage=node.instance.stage, script="apply", images=len(images)
         )
 
 

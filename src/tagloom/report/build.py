@@ -33,9 +33,7 @@ def report(spec: ReportSpec) -> dict[str, Any]:
     collection = Collection.load(spec.collection)
     first = next(iter(spec.methods))
     tags, skipped = _new_tags(spec.methods[first].final, collection), _skipped(spec, collection)
-    write_csv(
-        Path("tags.csv"), ["image", "labels"], ((i, SEPARATOR.join(t)) for i, t in tags.items())
-    )
+    write_csv(Path("tags.csv"), ["image", "labels"], ((i, SEPARATOR.join(t)) for i, t in tags.items()))
     write_csv(Path("skipped.csv"), ["image", "reason"], skipped.items())
 
     metrics = {name: Artifact(view.metrics).get("metrics") for name, view in spec.methods.items()}
@@ -56,10 +54,7 @@ def report(spec: ReportSpec) -> dict[str, Any]:
     measure = "accuracy" if collection.task == "classification" else "f1"
     sweeps = [Sweep(view, measure) for view in spec.sweeps]
     gallery = Gallery(spec.methods, collection)
-    views = {
-        name: views_of(model_of(name, view.final, collection))
-        for name, view in spec.methods.items()
-    }
+    views = {name: views_of(model_of(name, view.final, collection)) for name, view in spec.methods.items()}
     write_page(
         Path("report.html"),
         "report.html",
@@ -67,13 +62,9 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         source=collection.source,
         date=datetime.now().strftime("%Y-%m-%d %H:%M"),
         metrics=metrics,
-        examples=dict(
-            zip(collection.labels.names, collection.labels.examples.tolist(), strict=True)
-        ),
+        examples=dict(zip(collection.labels.names, collection.labels.examples.tolist(), strict=True)),
         given=Counter(label for labels in tags.values() for label in labels),
-        quality={
-            m: {k: Quality(**v) for k, v in metrics[m].get("labels", {}).items()} for m in metrics
-        },
+        quality={m: {k: Quality(**v) for k, v in metrics[m].get("labels", {}).items()} for m in metrics},
         verdicts=VERDICTS,
         gallery=gallery,
         search=page_index(Index(Path(first))),
@@ -82,9 +73,7 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         sweeps=sweeps,
         skipped=skipped,
         seconds=_seconds(spec),
-        earlier=sorted(
-            {path.parent.name for path in Path().glob("*/model.npz")} - set(spec.methods)
-        ),
+        earlier=sorted({path.parent.name for path in Path().glob("*/model.npz")} - set(spec.methods)),
         pictures=Pictures(collection.files, spec.thumbnails),
     )
     run["sweeps"] = [{"method": sweep.method, "cells": sweep.rows} for sweep in sweeps]
@@ -97,9 +86,7 @@ def _new_tags(sources: Sources, collection: Collection) -> dict[str, list[str]]:
     names, tags = sources.vocabulary, {}
     labels, labelled = collection.labels.over(names), set(collection.labels.images)
     for paths, (score, kept) in decisions_by_path(sources, collection, "score", "kept"):
-        for path, chances, new in zip(
-            paths, score, kept & (labels.of(paths).matrix != YES), strict=True
-        ):
+        for path, chances, new in zip(paths, score, kept & (labels.of(paths).matrix != YES), strict=True):
             if new.any() or path not in labelled:
                 tags[path] = likeliest_first(names, chances, new)
     return tags
@@ -122,23 +109,13 @@ def _curves(metrics: dict[str, Any]) -> dict[str, str]:
 
 
 def _skipped(spec: ReportSpec, collection: Collection) -> dict[str, str]:
-    reasons = {
-        k: why for view in spec.methods.values() for k, why in view.final.decisions.skipped.items()
-    }
-    unusable = {
-        path: reasons[image] for path, image in collection.manifest.ids.items() if image in reasons
-    }
+    reasons = {k: why for view in spec.methods.values() for k, why in view.final.decisions.skipped.items()}
+    unusable = {path: reasons[image] for path, image in collection.manifest.ids.items() if image in reasons}
     return dict(sorted((collection.manifest.skipped | unusable).items()))
 
 
 def _seconds(spec: ReportSpec) -> dict[str, float]:
     """What each stage's jobs took when they last ran."""
-    files = {
-        stage: [path for path in spec.stages.get(stage, []) if path.exists()] for stage in STAGES
-    }
-    seconds = {
-        stage: sum(Artifact(path).get("seconds") for path in files[stage]) for stage in STAGES
-    }
-    return {
-        stage: total for stage, total in (seconds | {"scan": spec.scan_seconds}).items() if total
-    }
+    files = {stage: [path for path in spec.stages.get(stage, []) if path.exists()] for stage in STAGES}
+    seconds = {stage: sum(Artifact(path).get("seconds") for path in files[stage]) for stage in STAGES}
+    return {stage: total for stage, total in (seconds | {"scan": spec.scan_seconds}).items() if total}

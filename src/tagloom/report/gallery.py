@@ -7,6 +7,7 @@ import numpy as np
 from tagloom.labels import YES
 from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.collection import Collection
+from tagloom.pipeline.flow import Flow
 from tagloom.pipeline.results import model_of
 from tagloom.pipeline.specs import MethodView, Sources
 from tagloom.views.explanation import Explainer, Explanation
@@ -32,7 +33,7 @@ class Gallery:
     """
 
     def __init__(self, methods: dict[str, MethodView], collection: Collection) -> None:
-        self._collection = collection
+        self._methods, self._collection = methods, collection
         sources = {name: view.final for name, view in methods.items()}
         unseen = self._unseen(next(iter(sources.values())))
         trials = {name: view.first_trial for name, view in methods.items() if view.first_trial}
@@ -41,17 +42,17 @@ class Gallery:
             sources = {name: trial.sources for name, trial in trials.items()}
             tested = set(Artifact(next(iter(trials.values())).truth).get("ids"))
             unseen = [image for image in collection.files if image in tested]
-        sample = [
-            unseen[i] for i in np.linspace(0, len(unseen) - 1, min(CARDS, len(unseen))).astype(int)
-        ]
+        sample = [unseen[i] for i in np.linspace(0, len(unseen) - 1, min(CARDS, len(unseen))).astype(int)]
         self.explainers = {
             name: Explainer(model_of(name, found, collection), found.flow(sample))
             for name, found in sources.items()
         }
         usable = [set(explainer.flow.images) for explainer in self.explainers.values()]
-        self.cards = [
-            self._card(image) for image in sample if all(image in images for images in usable)
-        ]
+        self.cards = [self._card(image) for image in sample if all(image in images for images in usable)]
+
+    def flow(self, method: str) -> Flow:
+        """Return the gallery's images, under the method's final model."""
+        return self._methods[method].final.flow([card.image for card in self.cards])
 
     def _unseen(self, sources: Sources) -> list[str]:
         scored = set(sources.decisions.images) - set(sources.trained_on)
@@ -63,7 +64,5 @@ class Gallery:
         tags = {}
         for name, explainer in self.explainers.items():
             row = explainer.flow.images.index(image)
-            tags[name] = [
-                explainer.explain(row, label) for label in explainer.best_labels(row)[:TAGS]
-            ]
+            tags[name] = [explainer.explain(row, label) for label in explainer.best_labels(row)[:TAGS]]
         return Card(image, path, own or None, tags)

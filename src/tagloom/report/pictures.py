@@ -5,6 +5,7 @@ import io
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -18,15 +19,15 @@ from tagloom.parallel import thread_map
 from tagloom.views.base import Picture
 
 THUMBNAIL = 288
-TILE = 72
+TILE = 96
 
 
 class Pictures:
     """Makes pictures from `files`, by content id. `cache` keeps thumbnails between runs."""
 
-    def __init__(self, files: Mapping[str, Path], cache: Path | None = None) -> None:
-        self._files, self._cache = files, cache
-        self._tiles: dict[tuple[str, bytes], tuple[str, Picture]] = {}
+    def __init__(self, files: Mapping[str, Path], cache: Path | None = None, side: int = THUMBNAIL) -> None:
+        self._files, self._cache, self._side = files, cache, side
+        self._tiles: dict[tuple, tuple[str, Picture]] = {}
 
     def uri(self, image: str) -> str:
         """Return a thumbnail as a data URI."""
@@ -35,7 +36,7 @@ class Pictures:
 
     def tile(self, picture: Picture) -> str:
         """Return a CSS class that shows the picture. `css` must be called once all are asked for."""
-        key = picture.image, b"" if picture.mask is None else picture.mask.tobytes()
+        key = picture.image, picture.box, None if picture.mask is None else picture.mask.tobytes()
         return self._tiles.setdefault(key, (f"p{len(self._tiles)}", picture))[0]
 
     def css(self) -> Markup:
@@ -47,37 +48,37 @@ class Pictures:
         def rules(image: str) -> str:
             if (thumbnail := self._thumbnail(image)) is None:
                 return ""
-            tiles = (
-                (name, _uri(_tile(thumbnail, picture.mask))) for name, picture in by_image[image]
-            )
+            tiles = ((name, _uri(_tile(thumbnail, picture))) for name, picture in by_image[image])
             return "".join(f".{name}{{background-image:url({uri})}}\n" for name, uri in tiles)
 
         return Markup("".join(thread_map(rules, by_image)))
 
     def _thumbnail(self, image: str) -> Image.Image | None:
         """None if the file has gone or changed since it was scanned."""
-        kept = self._cache / f"{image}.jpg" if self._cache else None
+        kept = self._cache / f"{image}-{self._side}.jpg" if self._cache else None
         with suppress(OSError):
             if kept:
                 return Image.open(kept).convert("RGB")
         try:
-            rgb = read_image(read_content(self._files[image], image), THUMBNAIL)
+            rgb = read_image(read_content(self._files[image], image), self._side)
         except (KeyError, TagloomError):
             return None
-        if kept and max(rgb.shape) == THUMBNAIL:  # a smaller image is as quick to read again
+        if kept and max(rgb.shape) == self._side:  # a smaller image is as quick to read again
             with replacing(kept) as path:
                 Image.fromarray(rgb).save(path, "JPEG", quality=90)
         return Image.fromarray(rgb)
 
 
-def _tile(image: Image.Image, mask: np.ndarray | None) -> Image.Image:
-    """Crop round the masked part, and fade the rest."""
-    if mask is not None and mask.any():
-        outline = Image.fromarray(mask.astype(np.uint8) * 255).resize(
+def _tile(image: Image.Image, picture: Picture) -> Image.Image:
+    """Fade all but the masked part, and crop."""
+    box: Any = None if picture.box is None else tuple(np.multiply(picture.box, image.size * 2))
+    if picture.mask is not None and picture.mask.any():
+        outline = Image.fromarray(picture.mask.astype(np.uint8) * 255).resize(
             image.size, Image.Resampling.BILINEAR
         )
         faded = Image.blend(image, Image.new("RGB", image.size, "white"), 0.75)
-        image = Image.composite(image, faded, outline).crop(outline.getbbox())
+        image, box = Image.composite(image, faded, outline), box or outline.getbbox()
+    image = image.crop(box)
     return ImageOps.pad(image, (TILE, TILE), Image.Resampling.BILINEAR, "white")
 
 

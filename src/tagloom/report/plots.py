@@ -11,13 +11,9 @@ from matplotlib.figure import Figure
 MOST_LINES = 10
 
 
-def line_plot(
-    lines: Mapping[str, Mapping[Any, float]], width: float = 6.5, **axes_settings: Any
-) -> str:
+def line_plot(lines: Mapping[str, Mapping[Any, float]], width: float = 6.5, **axes_settings: Any) -> str:
     """Draw named lines, each given as x -> y."""
-    with rc_context(
-        {"text.parse_math": False, "svg.hashsalt": "", "svg.fonttype": "none", "font.size": 9}
-    ):
+    with rc_context({"text.parse_math": False, "svg.hashsalt": "", "svg.fonttype": "none", "font.size": 9}):
         figure = Figure((width, 2.8), layout="constrained")
         axes = figure.subplots(subplot_kw=axes_settings)
         for label, line in list(lines.items())[:MOST_LINES]:

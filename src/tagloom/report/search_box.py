@@ -19,9 +19,4 @@ def page_index(index: Index) -> dict[str, Any]:
         listed.append([images[own][best].tolist(), percents.tolist()])
         for name in sorted(names_of(label)):
             names.setdefault(name.lower(), []).append(number)
-    return {
-        "root": index.root.as_uri(),
-        "paths": index.paths,
-        "names": list(names.items()),
-        "listed": listed,
-    }
+    return {"root": index.root.as_uri(), "paths": index.paths, "names": list(names.items()), "listed": listed}

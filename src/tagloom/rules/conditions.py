@@ -25,9 +25,7 @@ class Conditions:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _degrees(
-    columns: np.ndarray, starts: np.ndarray, terms: np.ndarray, minimum: bool
-) -> np.ndarray:
+def _degrees(columns: np.ndarray, starts: np.ndarray, terms: np.ndarray, minimum: bool) -> np.ndarray:
     images, rows = len(starts) - 1, columns.shape[1]
     degrees = np.empty((len(terms), images), np.float32)
     scratch = np.empty(rows, np.float32)
@@ -38,9 +36,7 @@ def _degrees(
             if term != NO_TERM:
                 column = columns[term]
                 for row in range(rows):
-                    joint[row] = (
-                        min(joint[row], column[row]) if minimum else joint[row] * column[row]
-                    )
+                    joint[row] = min(joint[row], column[row]) if minimum else joint[row] * column[row]
         if rows != images:
             for image in range(images):
                 best = np.float32(0)

@@ -10,7 +10,7 @@ SLACK = 1 - 1e-6  # sums of float32 memberships must not miss a threshold that t
 def extend(
     rows: np.ndarray,
     columns: np.ndarray,
-    starts: np.ndarray,
+    owners: np.ndarray,
     marks: tuple[np.ndarray, np.ndarray],
     groups: np.ndarray,
     parents: np.ndarray,
@@ -21,7 +21,8 @@ def extend(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Count `parent and term -> label` for each parent, each term and the parent's wanted labels.
 
-    One pass over the images that meet a parent serves all terms and all labels. `marks` and
+    One pass over the images that meet a parent serves all terms and all labels. `owners` gives
+    each row's image. `marks` and
     `wanted` are CSR (pointers, indices): by image its labels, where label + len(min_hits) means
     unknown; by parent the labels for which it is frequent. `ordered` adds only later terms.
 
@@ -31,7 +32,7 @@ def extend(
     slot = np.full(2 * n_labels, -1)
     joint, best = np.empty(len(rows), np.float32), np.empty(n_terms, np.float32)
     found, counts = np.empty((1024, 3), np.int32), np.empty((1024, 2))
-    size = 0
+    met, (pointers, marked), size = np.empty(len(rows), np.uint32), marks, 0
     for parent in range(len(parents)):
         labels = wanted[1][wanted[0][parent] : wanted[0][parent + 1]]
         first = parents[parent].max() + 1 if ordered and parents.shape[1] else 0
@@ -45,17 +46,26 @@ def extend(
             column = columns[term]
             for row in range(len(rows)):
                 joint[row] = min(joint[row], column[row]) if minimum else joint[row] * column[row]
-        for image in range(len(starts) - 1):
-            met = False
-            for row in range(starts[image], starts[image + 1]):
-                if joint[row] > 0:
-                    _raise_to(best, rows[row, first:], joint[row], minimum, met)
-                    met = True
-            if met:
-                _add(cover, best)
-                for mark in range(marks[0][image], marks[0][image + 1]):
-                    if slot[marks[1][mark]] >= 0:
-                        _add(sums[slot[marks[1][mark]]], best)
+        count = 0
+        for row in range(len(rows)):  # without a branch, as which rows are met is unpredictable
+            met[count] = row
+            count += joint[row] > 0
+        for place in range(count):
+            row, image = met[place], owners[met[place]]
+            further = place > 0 and owners[met[place - 1]] == image
+            for term in range(width):
+                member = rows[row, np.uintp(first + term)]
+                value = min(joint[row], member) if minimum else joint[row] * member
+                best[term] = max(best[term], value) if further else value
+            if place + 1 < count and owners[met[place + 1]] == image:
+                continue
+            for term in range(width):
+                cover[term] += best[term]
+            for mark in range(pointers[image], pointers[image + 1]):
+                target = slot[marked[mark]]
+                if target >= 0:
+                    for term in range(width):
+                        sums[target, term] += best[term]
         slot[labels] = -1
         slot[labels + n_labels] = -1
 
@@ -74,16 +84,3 @@ def extend(
                     counts[size, 1] = max(hits, cover[term] - sums[len(labels) + i, term])
                     size += 1
     return found[:size], counts[:size]
-
-
-@njit(inline="always")
-def _raise_to(best: np.ndarray, row: np.ndarray, degree: float, minimum: bool, met: bool) -> None:
-    for term in range(len(row)):
-        value = min(degree, row[term]) if minimum else degree * row[term]
-        best[term] = max(best[term], value) if met else value
-
-
-@njit(inline="always")
-def _add(total: np.ndarray, values: np.ndarray) -> None:
-    for term in range(len(total)):
-        total[term] += values[term]

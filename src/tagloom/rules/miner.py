@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_scalar
 
 from tagloom.bags import Bags
 from tagloom.errors import NothingLearnedError, TagloomError
-from tagloom.labels import UNKNOWN, YES
+from tagloom.labels import NO, UNKNOWN, YES
 from tagloom.learn.base import label_matrix
 from tagloom.learn.validation import validate_bags
 from tagloom.parallel import blocks, thread_map
@@ -94,9 +94,7 @@ class RuleMiner(BaseEstimator):
         examples, known = (labels == YES).sum(axis=0), (labels != UNKNOWN).sum(axis=0)
         rates = examples / np.maximum(known, 1)
         if self.support_within == "label":
-            min_hits = np.maximum(
-                self.min_support * examples, np.minimum(self.min_hits, examples / 3)
-            )
+            min_hits = np.maximum(self.min_support * examples, np.minimum(self.min_hits, examples / 3))
             lifted = np.minimum(self.min_lift * rates, rates + (1 - rates) / 5)
         else:
             min_hits = np.maximum(self.min_support * known, self.min_hits)
@@ -104,7 +102,7 @@ class RuleMiner(BaseEstimator):
         min_confidence = np.maximum(self.min_confidence, lifted) * SLACK
 
         kept, best = [], 0.0
-        for level in self._levels(bags, labels, min_hits):
+        for level in self._levels(bags, labels, min_hits, (examples, known)):
             confidence = level["hits"] / level["cover"]
             kept.append(level[confidence >= min_confidence[level["label"]]])
             best = max(best, confidence.max(initial=0))
@@ -114,13 +112,14 @@ class RuleMiner(BaseEstimator):
         self.rules_ = rules[np.argsort(rules["label"], kind="stable")]
         return self
 
-    def _levels(self, bags: Bags, labels: np.ndarray, min_hits: np.ndarray) -> Iterator[np.ndarray]:
+    def _levels(
+        self, bags: Bags, labels: np.ndarray, min_hits: np.ndarray, totals: tuple
+    ) -> Iterator[np.ndarray]:
         """Yield the frequent rules with one term, then those with two, and so on."""
-        marks = csr_array(np.hstack([labels == YES, labels == UNKNOWN]))
+        marks = _marks(labels)
         groups = np.arange(bags.rows.shape[1]) // self.terms_per_feature
         columns = np.ascontiguousarray(bags.rows.T)
-        data = bags.rows, columns, bags.starts, _pair(marks), groups
-        totals = (labels == YES).sum(axis=0), (labels != UNKNOWN).sum(axis=0)
+        data = bags.rows, columns, bags.owners, marks, groups
         level = rule_table(labels.shape[1], self.max_terms)
         level["label"], level["terms"] = np.arange(len(level)), NO_TERM
         for length in range(self.max_terms):
@@ -170,13 +169,9 @@ class RuleMiner(BaseEstimator):
         if self.beam is not None:
             check_scalar(self.beam, "beam", Integral, min_val=1)
         if self.conjunction not in ("product", "minimum"):
-            raise ValueError(
-                f"conjunction must be 'product' or 'minimum', got {self.conjunction!r}."
-            )
+            raise ValueError(f"conjunction must be 'product' or 'minimum', got {self.conjunction!r}.")
         if self.support_within not in ("label", "all"):
-            raise ValueError(
-                f"support_within must be 'label' or 'all', got {self.support_within!r}."
-            )
+            raise ValueError(f"support_within must be 'label' or 'all', got {self.support_within!r}.")
 
     def _advice(self, best_confidence: float) -> str:
         if best_confidence == 0:
@@ -202,6 +197,13 @@ class RuleMiner(BaseEstimator):
         tags.target_tags.required = True
         tags.input_tags.positive_only = True
         return tags
+
+
+def _marks(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each image, the labels that it has, and those unknown on it plus the number of labels."""
+    images, columns = np.divmod(np.flatnonzero(labels != NO), labels.shape[1])
+    columns += labels.shape[1] * (labels[images, columns] == UNKNOWN)
+    return np.searchsorted(images, np.arange(len(labels) + 1)), columns
 
 
 def _pair(matrix: csr_array) -> tuple[np.ndarray, np.ndarray]:

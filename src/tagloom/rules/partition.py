@@ -76,9 +76,7 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
         sets = np.arange(0 if self.lowest else 1, self.peaks_.shape[1], dtype=np.float32)
         position = np.zeros_like(bags.rows)
         for start, width in zip(self.peaks_.T, np.diff(self.peaks_).T, strict=False):
-            position += np.clip(
-                (bags.rows - start.astype(np.float32)) / width.astype(np.float32), 0, 1
-            )
+            position += np.clip((bags.rows - start.astype(np.float32)) / width.astype(np.float32), 0, 1)
         position = np.rint(position) if self.crisp else position
         memberships = np.maximum(1 - np.abs(position[..., None] - sets), 0)
         memberships = memberships.reshape(len(position), -1)
@@ -92,8 +90,7 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
             numbered = [f"x{i}" for i in range(self.n_features_in_)]
             input_features = getattr(self, "feature_names_in_", numbered)
         return np.array(
-            [f"{name} is {s}" for name in input_features for s in sets[not self.lowest :]],
-            dtype=object,
+            [f"{name} is {s}" for name in input_features for s in sets[not self.lowest :]], dtype=object
         )
 
     def __sklearn_tags__(self) -> Tags:

@@ -20,9 +20,7 @@ def printed_gain(degrees: np.ndarray, label: int, yes: np.ndarray) -> np.ndarray
     return (root - inside - outside) / np.log(2)
 
 
-def printed_survivors(
-    terms: np.ndarray, conditions: Conditions, label: int, yes: np.ndarray
-) -> np.ndarray:
+def printed_survivors(terms: np.ndarray, conditions: Conditions, label: int, yes: np.ndarray) -> np.ndarray:
     """Mark the rules that gain, and that contain no condition of a rule that does not."""
     gains = printed_gain(conditions.degrees(terms), label, yes)
     sets = [tuple(row[row != NO_TERM]) for row in terms]

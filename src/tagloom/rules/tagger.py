@@ -108,9 +108,7 @@ class RuleTagger(Tagger):
         scores = np.tile(self.bias_, (bags.size, 1))
         for label in np.unique(self.rules_["label"]):
             voting = (self.rules_["label"] == label) & (self.weights_ > 0)
-            scores[:, label] += self.weights_[voting] @ conditions.degrees(
-                self.rules_["terms"][voting]
-            )
+            scores[:, label] += self.weights_[voting] @ conditions.degrees(self.rules_["terms"][voting])
         return scores
 
     def _vote(

@@ -37,12 +37,7 @@ def weigh(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def select(
-    degrees: np.ndarray,
-    truth: np.ndarray,
-    penalty: float,
-    bias: float,
-    min_gain: float,
-    max_rules: int,
+    degrees: np.ndarray, truth: np.ndarray, penalty: float, bias: float, min_gain: float, max_rules: int
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Add rules one at a time while each gains `min_gain` nats, given those already kept.
 
@@ -89,11 +84,7 @@ def _nominate(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _newton_target(
-    degrees: np.ndarray,
-    residual: np.ndarray,
-    curvature: np.ndarray,
-    weights: np.ndarray,
-    penalty: float,
+    degrees: np.ndarray, residual: np.ndarray, curvature: np.ndarray, weights: np.ndarray, penalty: float
 ) -> tuple[np.ndarray, float]:
     """Minimise the loss's quadratic model. Rules are centred, which takes the bias out of it."""
     total = curvature.sum()

@@ -26,9 +26,7 @@ def build_index(sources: Sources, collection: Collection) -> dict[str, Any]:
         values = np.where(labels.of(batch).matrix == YES, np.float32(GIVEN), np.float32(0))
         values[:, columns] += score
         rows, listed = np.nonzero(values >= LEAST_LISTED)
-        cells.append(
-            (np.array([number[path] for path in batch], int)[rows], listed, values[rows, listed])
-        )
+        cells.append((np.array([number[path] for path in batch], int)[rows], listed, values[rows, listed]))
 
     for batch, (score,) in decisions_by_path(sources, collection, "score"):
         add(batch, score)
@@ -37,9 +35,7 @@ def build_index(sources: Sources, collection: Collection) -> dict[str, Any]:
     add(list(unscored), 0)
 
     vectors = backbone = None
-    if step := next(
-        (name for name, node in sources.chain.items() if node.step == "backbone"), None
-    ):
+    if step := next((name for name, node in sources.chain.items() if node.step == "backbone"), None):
         backbone, shards = sources.chain[step].settings["backbone"], Shards(sources.shards[step])
         batches = ([ids[path] for path in paths[part]] for part in blocks(len(paths), 50_000))
         vectors = np.concatenate(

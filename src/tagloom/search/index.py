@@ -35,9 +35,7 @@ class Index:
         """Return every image's probability of a label, plus `GIVEN` if the user gave it."""
         starts, images, values = self.listed
         chances = np.zeros(len(self.paths), np.float32)
-        chances[images[starts[label] : starts[label + 1]]] = values[
-            starts[label] : starts[label + 1]
-        ]
+        chances[images[starts[label] : starts[label + 1]]] = values[starts[label] : starts[label + 1]]
         return chances
 
     @cached_property

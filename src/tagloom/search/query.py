@@ -69,19 +69,12 @@ class Search:
     def _terms(self, words: Sequence[str]) -> list[tuple[str, bool]]:
         """Read labels, the longest first, with `and` and `not`. Anything else is free text."""
         pending = [
-            part
-            for word in words
-            for part in ([word] if _fold(word) in self._named else word.split())
+            part for word in words for part in ([word] if _fold(word) in self._named else word.split())
         ]
         typed, terms, wanted = " ".join(pending), [], True
         while pending:
             size = next(
-                (
-                    n
-                    for n in range(len(pending), 0, -1)
-                    if _fold(" ".join(pending[:n])) in self._named
-                ),
-                0,
+                (n for n in range(len(pending), 0, -1) if _fold(" ".join(pending[:n])) in self._named), 0
             )
             if size:
                 terms.append((" ".join(pending[:size]), wanted))
@@ -113,21 +106,14 @@ class Search:
         """Cosines between the backbone's vectors or, without one, between label probabilities."""
         index = self.index
         own = (
-            image.absolute().relative_to(index.root)
-            if image.absolute().is_relative_to(index.root)
-            else None
+            image.absolute().relative_to(index.root) if image.absolute().is_relative_to(index.root) else None
         )
         name = own.as_posix() if own else None if image.exists() else image.as_posix()
         row = index.paths.index(name) if name in index.paths else None
         if index.backbone:
-            return index.cosines(
-                self._describe(image) if row is None else index.vectors[row].astype(float)
-            )
+            return index.cosines(self._describe(image) if row is None else index.vectors[row].astype(float))
         starts, images, values = index.listed
-        labels, values = (
-            np.repeat(np.arange(len(index.labels)), np.diff(starts)),
-            np.minimum(values, GIVEN),
-        )
+        labels, values = (np.repeat(np.arange(len(index.labels)), np.diff(starts)), np.minimum(values, GIVEN))
         if row is None:
             wanted = self._describe(image)
         else:

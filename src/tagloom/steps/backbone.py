@@ -11,7 +11,10 @@ from tagloom.steps.base import ImageStep
 
 
 class Backbone(ImageStep):
-    """One pass gives the image's `vector`, a map of `regions`, and the `region_vectors`."""
+    """One pass gives the image's `vector`, a map of `regions`, and the `region_vectors`.
+
+    With `patches`, it also gives every token under that name, and its centre in `places`.
+    """
 
     stage = "features"
     images_per_job = 750
@@ -20,6 +23,7 @@ class Backbone(ImageStep):
     int8: bool = True
     side: int = Field(384, ge=64)
     regions: int = Field(8, ge=1, le=64)
+    patches: bool = False
 
     def prepare(self) -> None:
         for network in load_backbone(self.backbone, self.int8).networks:
@@ -35,4 +39,8 @@ class Backbone(ImageStep):
         regions = group_patches(patches, self.regions)
         masks = regions.ravel() == np.arange(regions.max() + 1)[:, None]
         pooled = backbone.pool(patches.reshape(regions.size, -1), masks)
-        return {"vector": vector, "regions": regions, "region_vectors": pooled.astype(np.float16)}
+        outputs = {"vector": vector, "regions": regions, "region_vectors": pooled.astype(np.float16)}
+        if self.patches:
+            outputs["patches"] = patches.reshape(regions.size, -1).astype(np.float16)
+            outputs["places"] = (np.indices(regions.shape).reshape(2, -1).T + 0.5) / regions.shape
+        return outputs

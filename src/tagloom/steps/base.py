@@ -25,9 +25,7 @@ Column = np.ndarray | list[np.ndarray]
 def joined(columns: Sequence[Column]) -> np.ndarray:
     """Return one flat row for each image, for learners that need features of a fixed size."""
     if any(isinstance(column, list) for column in columns):
-        raise TagloomError(
-            "This step needs the same number of features for every image, not regions."
-        )
+        raise TagloomError("This step needs the same number of features for every image, not regions.")
     flat = [np.reshape(column, (len(column), -1)) for column in columns]
     return flat[0] if len(flat) == 1 else np.hstack(flat)
 
@@ -81,6 +79,8 @@ class FittedStep(Step):
     """
 
     supervised: ClassVar[bool] = True
+    # It needs exactly one label on every image.
+    classes_only: ClassVar[bool] = False
     # Its result is worth storing, and not working out again wherever it is read.
     costly: ClassVar[bool] = False
     # It is fitted on what its inputs give for each image when fitted without that image.

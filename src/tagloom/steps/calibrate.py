@@ -14,6 +14,7 @@ class Calibrate(FittedStep):
 
     stage = "decide"
     fits_on_held_out = True
+    images_per_job = 2500  # its jobs also apply every step before it that is not stored
 
     task: str = "tagging"
     rank_for_words: int | None = Field(5, ge=1)
@@ -21,9 +22,7 @@ class Calibrate(FittedStep):
 
     def estimator(self) -> Decider:
         return Decider(
-            exclusive=self.task == "classification",
-            words=self.rank_for_words,
-            own_order=self.own_order,
+            exclusive=self.task == "classification", words=self.rank_for_words, own_order=self.own_order
         )
 
     def fit(self, model: Decider, labels: Labels, *scores: np.ndarray) -> None:

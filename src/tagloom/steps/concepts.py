@@ -52,20 +52,13 @@ class Concepts(FittedStep):
         )
         if self.backbone == "accurate":
             names = nearest_phrases(
-                np.array(
-                    [
-                        np.mean([vectors[i][r] for i, r in best], axis=0, dtype=float)
-                        for best in shown
-                    ]
-                )
+                np.array([np.mean([vectors[i][r] for i, r in best], axis=0, dtype=float) for best in shown])
             )
         else:
             names = [_words_with(labels, best) for best in images]
         model.names_ = [f"[{name} #{number}]" for number, name in enumerate(names)]
 
-    def apply(
-        self, model: ConceptCodebook, vectors: Any, scenes: np.ndarray, maps: Any
-    ) -> np.ndarray:
+    def apply(self, model: ConceptCodebook, vectors: Any, scenes: np.ndarray, maps: Any) -> np.ndarray:
         return model.transform(vectors, scenes)
 
     def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str]:
@@ -77,12 +70,8 @@ def _words_with(labels: Labels, images: np.ndarray) -> str:
     shared = (1 / np.sqrt(np.arange(1, len(images) + 1))) @ (labels.matrix[images] == YES)
     strength = shared / np.maximum(labels.examples, 1) ** 0.2
     best = np.argsort(-strength, kind="stable")[:2]
-    return "seen with " + ", ".join(
-        labels.names[j] for j in best if strength[j] >= strength.max() / 2
-    )
+    return "seen with " + ", ".join(labels.names[j] for j in best if strength[j] >= strength.max() / 2)
 
 
 def _square(mask: np.ndarray) -> np.ndarray:
-    return np.asarray(
-        Image.fromarray(mask).resize((MASK_SIDE, MASK_SIDE), Image.Resampling.NEAREST)
-    )
+    return np.asarray(Image.fromarray(mask).resize((MASK_SIDE, MASK_SIDE), Image.Resampling.NEAREST))

@@ -30,9 +30,7 @@ class KernelRidge(ScoringStep):
         return rough_log_odds(model.left_out_)
 
     def fit(self, model: FadingKernelTagger, labels: Labels, vectors: np.ndarray) -> None:
-        if np.ndim(vectors[0]) != 1 or not np.allclose(
-            np.linalg.norm(vectors, axis=1).max(), 1, atol=1e-3
-        ):
+        if np.ndim(vectors[0]) != 1 or not np.allclose(np.linalg.norm(vectors, axis=1).max(), 1, atol=1e-3):
             raise TagloomError(
                 "kernel-ridge reads one unit vector an image. Put a `normalise` step before it."
             )

@@ -20,15 +20,13 @@ class MineRules(FittedStep):
     min_confidence: float = Field(0, ge=0, le=1)
     min_lift: float = Field(2, ge=0)
     support_within: Literal["label", "all"] = "label"
-    beam: int | None = Field(300, ge=1)
+    beam: int | None = Field(400, ge=1)
     conjunction: Literal["product", "minimum"] = "product"
 
     def estimator(self) -> RuleMiner:
         return RuleMiner(**self.model_dump())
 
-    def fit(
-        self, model: RuleMiner, labels: Labels, terms: Column, features: Column | None = None
-    ) -> None:
+    def fit(self, model: RuleMiner, labels: Labels, terms: Column, features: Column | None = None) -> None:
         if features is not None:
             model.set_params(terms_per_feature=terms[0].shape[-1] // features[0].shape[-1])
         model.fit(terms, labels.matrix)

@@ -36,9 +36,7 @@ class Standardise(FittedStep):
         rows = Bags.of(regions[:: -(-len(regions) // MOST_IMAGES)]).rows.astype(np.float32)
         model.mean_, model.scale_ = rows.mean(axis=0), rows.std(axis=0) + np.float32(1e-6)
         if self.components:
-            model.axes_ = whitening_map((rows - model.mean_) / model.scale_, 0.35, self.components)[
-                1
-            ]
+            model.axes_ = whitening_map((rows - model.mean_) / model.scale_, 0.35, self.components)[1]
 
     def apply(self, model: SimpleNamespace, regions: Column) -> Column:
         def standardise(rows: np.ndarray) -> np.ndarray:

@@ -36,14 +36,10 @@ class Table(ImageStep):
         for name in set(columns) - set(records[0]):
             raise TagloomError(f"The table has no column {name!r}. {suggest(name, records[0])}")
         if self.count is None:
-            return np.array(
-                [[_number(name, row[name]) for name in columns] for row in records], np.float32
-            )
+            return np.array([[_number(name, row[name]) for name in columns] for row in records], np.float32)
         cells = (part for row in records for part in row[columns[0]].split(SEPARATOR) if part)
         numbers = [_number(columns[0], cell) for cell in cells]
-        if wrong := [
-            number for number in numbers if not (number.is_integer() and 0 <= number < self.count)
-        ]:
+        if wrong := [number for number in numbers if not (number.is_integer() and 0 <= number < self.count)]:
             raise TagloomError(
                 f"Column {columns[0]!r} holds {wrong[0]:g}, not a whole number below count ({self.count})."
             )
@@ -57,6 +53,4 @@ def _number(column: str, cell: str) -> float:
     with suppress(ValueError):
         if np.isfinite(number := float(cell)):
             return number
-    raise TagloomError(
-        f"Column {column!r} of the table holds {cell!r}, which is not a number such as 1.5."
-    )
+    raise TagloomError(f"Column {column!r} of the table holds {cell!r}, which is not a number such as 1.5.")

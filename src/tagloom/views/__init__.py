@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 # step -> its view, and the files that the view adds to the method's folder
 VIEWS = {
     "blobs": ("blobs:BlobsView", ()),
+    "color-levels": ("colours:ColoursView", ()),
     "kernel-ridge": ("neighbours:NeighboursView", ()),
     "prune-rules": ("rules:RulesView", ("rules.parquet", "rules.html")),
+    "pyramid": ("topics:TopicsView", ()),
     "text": ("text:TextView", ()),
 }
 

@@ -18,6 +18,7 @@ class Picture:
 
     image: str
     mask: np.ndarray | None = None
+    box: tuple[float, ...] | None = None  # left, top, right, bottom, as shares; by default round the mask
 
 
 @dataclass
@@ -72,9 +73,7 @@ class View:
 
 def whereabouts(mask: np.ndarray) -> str:
     """Say where in the picture a region lies."""
-    y, x = (
-        np.mean(axis + 0.5) / size for axis, size in zip(np.nonzero(mask), mask.shape, strict=True)
-    )
+    y, x = (np.mean(axis + 0.5) / size for axis, size in zip(np.nonzero(mask), mask.shape, strict=True))
     height = "top" if y < 0.36 else "bottom" if y > 0.64 else ""
     side = "left" if x < 0.36 else "right" if x > 0.64 else ""
     return f"{f'{height} {side}'.strip() or 'centre'}, {max(mask.mean(), 0.01):.0%} of the picture"

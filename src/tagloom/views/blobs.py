@@ -30,10 +30,7 @@ class BlobsView(View):
             place, where = None, f"region {region + 1}"
             if maps is not None:
                 mask = maps[row] == region
-                place, where = (
-                    Picture(flow.images[row], mask),
-                    f"the region at the {whereabouts(mask)}",
-                )
+                place, where = (Picture(flow.images[row], mask), f"the region at the {whereabouts(mask)}")
             text = f"{where} is blob {blobs[region]}: {np.exp(lifts[region]):.1f} times as likely"
             reasons.append(Reason(text, float(lifts[region]), terms=[Term("", place=place)]))
         return Evidence(reasons)

@@ -29,13 +29,9 @@ class NeighboursView(View):
             if shares[best] > 0:
                 image = images[model.point_rows_[near[best]]]
                 text = f"it looks like {self.model.examples[image]} (likeness {likeness[near[best]]:.2f})"
-                reasons.append(
-                    Reason(text, float(shares[best]), terms=[Term("", examples=[Picture(image)])])
-                )
+                reasons.append(Reason(text, float(shares[best]), terms=[Term("", examples=[Picture(image)])]))
         if (familiarity := float(model.familiarity(vector)[0])) < 0.9:
             reasons.append(
-                Reason(
-                    "but it is unlike any labelled image, which lowers every score", familiarity - 1
-                )
+                Reason("but it is unlike any labelled image, which lowers every score", familiarity - 1)
             )
         return Evidence(reasons)

@@ -43,8 +43,7 @@ class RulesView(View):
         table = {
             "label": [self.model.labels[label] for label in rules["label"]],
             "terms": [
-                [names[term] for term in terms if term != NO_TERM]
-                for terms in rules["terms"].tolist()
+                [names[term] for term in terms if term != NO_TERM] for terms in rules["terms"].tolist()
             ],
             "support": rules["hits"] / len(self.model.examples),
             "confidence": rules["hits"] / rules["cover"],
@@ -68,18 +67,14 @@ class RulesView(View):
         own = np.flatnonzero((tagger.rules_["label"] == label) & (tagger.weights_ > 0))
         each_region = Conditions(Bags(regions, np.arange(len(regions) + 1)), tagger.conjunction_)
         reasons = []
-        for number, degrees in zip(
-            own, each_region.degrees(tagger.rules_["terms"][own]), strict=True
-        ):
+        for number, degrees in zip(own, each_region.degrees(tagger.rules_["terms"][own]), strict=True):
             if degrees.max() > 0:
                 rule, region = self._rule(int(number)), int(degrees.argmax())
                 for term, column in zip(rule.terms, tagger.rules_["terms"][number], strict=False):
                     term.degree = float(regions[region, column])
                     term.place = self._terms.place(flow, row, region, column)
                 text = f"{rule.text} (support {rule.hits:.0f}, confidence {rule.confidence:.2f})"
-                reasons.append(
-                    Reason(text, float(tagger.weights_[number]), float(degrees.max()), rule.terms)
-                )
+                reasons.append(Reason(text, float(tagger.weights_[number]), float(degrees.max()), rule.terms))
         reasons.sort(key=lambda reason: -reason.weight * reason.degree)
         return Evidence(reasons, float(tagger.bias_[label]))
 

@@ -39,19 +39,11 @@ class ConceptTerms(Terms):
 
     def term(self, column: int) -> Term:
         concept, codebook = column // self._each, self._codebook
-        shown = zip(
-            codebook.example_images_[concept], codebook.example_masks_[concept], strict=True
-        )
-        return Term(
-            self.names[column], examples=[Picture(str(image), mask) for image, mask in shown]
-        )
+        shown = zip(codebook.example_images_[concept], codebook.example_masks_[concept], strict=True)
+        return Term(self.names[column], examples=[Picture(str(image), mask) for image, mask in shown])
 
     def place(self, flow: Flow, row: int, region: int, column: int) -> Picture:
         vectors, scenes, maps = (flow[read] for read in self.chain[self._step].reads)
         if flow.images[row] not in self._best:
-            self._best[flow.images[row]] = self._codebook.best_regions(
-                [vectors[row]], scenes[[row]]
-            )[1][0]
-        return Picture(
-            flow.images[row], maps[row] == self._best[flow.images[row]][column // self._each]
-        )
+            self._best[flow.images[row]] = self._codebook.best_regions([vectors[row]], scenes[[row]])[1][0]
+        return Picture(flow.images[row], maps[row] == self._best[flow.images[row]][column // self._each])

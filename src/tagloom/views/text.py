@@ -11,7 +11,5 @@ class TextView(View):
         fit = float(flow[self.name][row, label])
         if fit < 1:
             return Evidence([])
-        text = (
-            f"the word “{self.model.labels[label]}” fits it {fit:.1f} deviations better than usual"
-        )
+        text = f"the word “{self.model.labels[label]}” fits it {fit:.1f} deviations better than usual"
         return Evidence([Reason(text, fit)])

@@ -3,13 +3,7 @@
 import cv2
 import numpy as np
 
-from tagloom.vision.features import (
-    WAVELENGTHS,
-    edge_directions,
-    gabor_energy,
-    region_means,
-    region_shares,
-)
+from tagloom.vision.features import WAVELENGTHS, edge_directions, gabor_energy, region_means, region_shares
 from tagloom.vision.region_growing import to_lab
 
 ANGLES = (0, 45, 90, 135)
@@ -43,10 +37,7 @@ def _shape(mask: np.ndarray) -> list[float]:
     height, width = mask.shape
     pixels = mask.astype(np.uint8)
     moments = cv2.moments(pixels)
-    area, outlines = (
-        moments["m00"],
-        cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0],
-    )
+    area, outlines = (moments["m00"], cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0])
     hull = cv2.contourArea(cv2.convexHull(np.concatenate(outlines)))
     return [
         np.sqrt(area / mask.size),

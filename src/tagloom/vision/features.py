@@ -51,9 +51,7 @@ def region_means(maps: np.ndarray, regions: np.ndarray) -> np.ndarray:
     return masks @ maps.reshape(len(maps), -1).T / masks.sum(axis=1, keepdims=True)
 
 
-def gabor_energy(
-    grey: np.ndarray, wavelengths: tuple[int, ...], angles: tuple[int, ...]
-) -> np.ndarray:
+def gabor_energy(grey: np.ndarray, wavelengths: tuple[int, ...], angles: tuple[int, ...]) -> np.ndarray:
     """Return the magnitude of each Gabor filter's response, as (filters, height, width).
 
     Each longer wave is measured with the same small filter on a smaller copy of the image.

@@ -23,12 +23,8 @@ def histograms(rgb: np.ndarray) -> dict[str, np.ndarray]:
         pixels = np.clip(pixels, low.astype(np.uint8), (high - 1).astype(np.uint8))
         found[name] = cv2.calcHist([pixels], [0, 1, 2], None, [8] * 3, RANGES[name]).ravel()
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    found["gabor"] = _counts(
-        gabor_energy(grey, (4, 8, 16), (0, 45, 90, 135)), 0.002 * 1.8 ** np.arange(7)
-    )
-    found["haar"] = np.concatenate(
-        [_counts(level, [-24, -8, -2.5, 2.5, 8, 24]) for level in _haar(grey)]
-    )
+    found["gabor"] = _counts(gabor_energy(grey, (4, 8, 16), (0, 45, 90, 135)), 0.002 * 1.8 ** np.arange(7))
+    found["haar"] = np.concatenate([_counts(level, [-24, -8, -2.5, 2.5, 8, 24]) for level in _haar(grey)])
     return {name: (counts / counts.sum()).astype(np.float32) for name, counts in found.items()}
 
 

@@ -65,9 +65,7 @@ def cut_graph(weights: np.ndarray, max_parts: int, max_cut: float = np.inf) -> n
 def normalised_cut(weights: np.ndarray, parts: np.ndarray) -> float:
     """Return the sum over parts of the share of each one's ties that leave it."""
     members = parts == np.unique(parts)[:, None]
-    return float(
-        np.sum(1 - ((members @ weights) * members).sum(axis=1) / (members @ weights.sum(axis=1)))
-    )
+    return float(np.sum(1 - ((members @ weights) * members).sum(axis=1) / (members @ weights.sum(axis=1))))
 
 
 def _best_split(weights: np.ndarray, degrees: np.ndarray) -> tuple[float, np.ndarray]:
@@ -84,7 +82,5 @@ def _best_split(weights: np.ndarray, degrees: np.ndarray) -> tuple[float, np.nda
         second = np.cumsum((2 * np.triu(ordered).sum(axis=1) - ordered.diagonal())[::-1])[-2::-1]
         rest = np.cumsum(degrees[order][::-1])[-2::-1]
         costs = 1 + whole - first / volume[:-1] - second / rest
-        best = min(
-            best, (float(costs.min()), order[: costs.argmin() + 1]), key=lambda split: split[0]
-        )
+        best = min(best, (float(costs.min()), order[: costs.argmin() + 1]), key=lambda split: split[0])
     return best

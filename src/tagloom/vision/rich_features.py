@@ -32,10 +32,7 @@ ZONES = ("at the top", "in the centre", "at the sides", "at the bottom")
 SCALES = {"fine": 4, "medium": 8, "coarse": 16}
 ANGLES = (0, 45, 90, 135)
 
-COLOURS = (
-    *GREYS,
-    *(f"{light} {chroma} {hue}" for hue in HUES for chroma in CHROMAS for light in LIGHTS),
-)
+COLOURS = (*GREYS, *(f"{light} {chroma} {hue}" for hue in HUES for chroma in CHROMAS for light in LIGHTS))
 PLAIN_COLOURS = (
     "black",
     "dark grey",

@@ -27,9 +27,7 @@ def find_wordnet(setting: str) -> Path | None:
         if found := _first([setting, f"{setting}/dict"]):
             return found
         raise TagloomError(f"{setting} is not a WordNet folder: it must hold {', '.join(FILES)}.")
-    return _first(
-        [os.environ.get("WNSEARCHDIR", ""), *SYSTEM_FOLDERS, user_cache() / "WordNet-3.0/dict"]
-    )
+    return _first([os.environ.get("WNSEARCHDIR", ""), *SYSTEM_FOLDERS, user_cache() / "WordNet-3.0/dict"])
 
 
 @cache
@@ -40,9 +38,7 @@ def fetch_wordnet() -> None:
     members = [f"WordNet-3.0/dict/{name}" for name in FILES]
     with suppress(OSError, ValueError):  # out of reach, or not the file that we know
         unpack, download = pooch.Untar(members, str(user_cache())), pooch.HTTPDownloader(timeout=10)
-        pooch.retrieve(
-            URL, f"sha256:{SHA256}", path=user_cache(), processor=unpack, downloader=download
-        )
+        pooch.retrieve(URL, f"sha256:{SHA256}", path=user_cache(), processor=unpack, downloader=download)
 
 
 def _first(folders: list[str | Path]) -> Path | None:

@@ -35,9 +35,7 @@ def lin_similarity(words: Sequence[str], wordnet: WordNet, senses: int | None = 
     for ancestor, members in under.items():
         cells, contents = np.ix_(list(members), list(members)), np.array(list(members.values()))
         shared = np.log(wordnet.total / wordnet.uses[ancestor])
-        similarity[cells] = np.fmax(
-            similarity[cells], 2 * shared / (contents[:, None] + contents + 1e-12)
-        )
+        similarity[cells] = np.fmax(similarity[cells], 2 * shared / (contents[:, None] + contents + 1e-12))
     np.fill_diagonal(similarity, np.where(np.isnan(similarity.diagonal()), np.nan, 1))
     return similarity
 

@@ -28,9 +28,7 @@ class WordNet:
 
     def __init__(self, folder: Path | str) -> None:
         data, index, irregular, counts = (_lines(Path(folder) / name) for name in FILES)
-        self._parents = {
-            line[:8]: re.findall(r" @i? (\d{8}) n", line.partition("|")[0]) for line in data
-        }
+        self._parents = {line[:8]: re.findall(r" @i? (\d{8}) n", line.partition("|")[0]) for line in data}
         self._senses = {row[0]: row[-int(row[2]) :] for row in map(str.split, index)}
         self._singular = {row[0]: row[1:] for row in map(str.split, irregular)}
         self.ancestors = cache(self._ancestors)
@@ -57,8 +55,7 @@ class WordNet:
         if one == other:
             return 1.0
         common = min(
-            map(self.uses.__getitem__, self.ancestors(one) & self.ancestors(other)),
-            default=self.total,
+            map(self.uses.__getitem__, self.ancestors(one) & self.ancestors(other)), default=self.total
         )
         return 2 * log(self.total / common) / log(self.total**2 / self.uses[one] / self.uses[other])
 
@@ -68,6 +65,4 @@ class WordNet:
 
 def _lines(path: Path) -> list[str]:
     """A file's entries. Its licence is on the lines that begin with a space."""
-    return [
-        line for line in path.read_text(encoding="latin-1").splitlines() if line and line[0] != " "
-    ]
+    return [line for line in path.read_text(encoding="latin-1").splitlines() if line and line[0] != " "]

@@ -1,0 +1,53 @@
+"""Each class's telling colours, and the parts of an image that have them."""
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from tagloom.pipeline.chain import source
+from tagloom.pipeline.flow import Flow
+from tagloom.views.base import Evidence, Picture, Reason, Term, View, whereabouts
+from tagloom.vision.colour import COLOUR_NAMES, colour_name_table
+
+SWATCHES = 40
+GRID = 48
+
+
+class ColoursView(View):
+    """Presents `ColourLevels`."""
+
+    template = "colours-section.html"
+
+    def swatches(self) -> dict[str, list[tuple[int, str]]]:
+        """Return each class's deepest colours, as (level, CSS colour)."""
+        shades, found = np.rint(self._words.swatches_).astype(int), {}
+        for label, depths in zip(self.model.labels, self.estimator.depths_.astype(int), strict=True):
+            best = np.argsort(-depths, kind="stable")[: min(SWATCHES, np.sum(depths > 0))]
+            found[label] = [(depths[word], "#{:02x}{:02x}{:02x}".format(*shades[word])) for word in best]
+        return found
+
+    def evidence(self, flow: Flow, row: int, label: int) -> Evidence:
+        colours, weights = flow[self.node.reads[0]][row], flow[self.node.reads[3]][row]
+        places = flow[self.model.chain[source(self.node.reads[0])].reads[2]][row]
+        patch_at = KDTree(places).query((np.indices((GRID, GRID)).reshape(2, -1).T + 0.5) / GRID)[1]
+        reasons = []
+        for level in range(1, self.estimator.levels + 1):
+            telling = self.estimator.depths_[label, colours] >= level
+            if (mask := telling[patch_at].reshape(GRID, GRID)).any():
+                names = self._names(colours[telling], weights[telling])
+                text = f"its level {level} colours ({names}) lie at the {whereabouts(mask)}"
+                place = Picture(flow.images[row], mask, (0, 0, 1, 1))
+                reasons.append(Reason(text, float(weights[telling].sum()), terms=[Term("", place=place)]))
+        return Evidence(reasons)
+
+    @property
+    def _words(self) -> Any:
+        return self.model.estimators[source(self.node.reads[0])]
+
+    def _names(self, colours: np.ndarray, weights: np.ndarray) -> str:
+        shares = (
+            weights @ colour_name_table()[self._words.swatches_[colours].astype(int) // 8 @ [1, 32, 1024]]
+        )
+        best = np.argsort(-shares, kind="stable")[:3]
+        return ", ".join(COLOUR_NAMES[name] for name in best if shares[name] >= shares.max() / 3)

@@ -1,0 +1,132 @@
+"""Dense SIFT on a regular grid."""
+
+import numpy as np
+from numba import njit
+
+CLIP = np.float32(0.2)
+BYTE = 512  # a descriptor stored as uint8 is this many times its value
+
+
+def dense_sift(
+    grey: np.ndarray, patch: int = 16, step: int = 8, flat: float = 0.0, root: bool = False
+) -> np.ndarray:
+    """Return uint8 descriptors of shape (rows, columns, 128); divide by 512 for unit length.
+
+    Patch (i, j) has its top left corner at (i * step, j * step). All patches share one grid of
+    cells, so `step` must be a multiple of `patch / 4`. As in VLFeat's fast mode, the Gaussian
+    window weighs whole cells. Each gradient is split between the two of eight directions that
+    enclose it. An image smaller than a patch is padded.
+
+    Parameters
+    ----------
+    grey : (height, width), on a scale of 0 to 255.
+    flat : a patch whose gradients are about this many grey levels a pixel, or fewer, is not
+        stretched to unit length. A wholly flat patch is always zero.
+    root : give RootSIFT, the square roots of the shares.
+
+    Examples
+    --------
+    >>> dense_sift(np.eye(32, 40) * 255).shape
+    (3, 4, 128)
+    """
+    cell = patch // 4
+    if grey.ndim != 2 or cell < 1 or patch % 4 or step < 1 or step % cell:
+        raise ValueError(
+            "dense_sift takes a 2-D image, a patch that is a multiple of 4, and a step that is a "
+            f"multiple of patch / 4; got shape {grey.shape}, patch {patch} and step {step}."
+        )
+    if min(grey.shape) < patch:
+        grey = np.pad(grey, [(0, max(0, patch - size)) for size in grey.shape], "edge")
+    cells = _cells(np.ascontiguousarray(grey, np.float32), cell)
+    return _descriptors(cells, step // cell, _WINDOW, np.float32(flat * 4 * cell**2), root)
+
+
+def as_vectors(descriptors: np.ndarray) -> np.ndarray:
+    """Return float32 rows of length 1 at most: bytes are scaled, and anything else normalised."""
+    if descriptors.dtype == np.uint8:
+        return descriptors / np.float32(BYTE)
+    rows = descriptors.astype(np.float32)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+
+
+_side = np.exp(-np.square(np.arange(4) - 1.5) / 8)
+_WINDOW = np.repeat(np.outer(_side, _side), 8).astype(np.float32)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _cells(grey: np.ndarray, cell: int) -> np.ndarray:
+    """Return (rows, columns * 8) gradient histograms, each pixel shared among its nearest cells."""
+    height, width = grey.shape
+    rows, columns = height // cell, width // cell
+    cells = np.empty((rows, columns * 8), np.float32)
+    margin, zero, root2 = (cell + 1) // 2, np.float32(0), np.float32(np.sqrt(2))
+    taps = np.maximum(1 - np.abs(np.arange(-margin, cell + margin) - (cell - 1) / 2) / cell, 0).astype(
+        np.float32
+    )
+    planes = np.zeros((8, width + 2 * margin), np.float32)
+    pixels = np.zeros((width + 2 * margin) * 8, np.float32)
+    dx, dy = np.zeros(width, np.float32), np.empty(width, np.float32)
+    for row in range(rows):
+        planes[:] = 0
+        for tap, weight in enumerate(taps):
+            y = row * cell - margin + tap
+            if not 0 <= y < height:
+                continue
+            above, below, half = (grey[max(y - 1, 0)], grey[min(y + 1, height - 1)], weight * np.float32(0.5))
+            left, right, inner = grey[y, :-2], grey[y, 2:], dx[1:-1]
+            for x in range(width - 2):
+                inner[x] = half * (right[x] - left[x])
+            for x in range(width):
+                dy[x] = half * (below[x] - above[x])
+            for quarter in range(4):  # turn the gradient by 90 degrees each time
+                u, v = (dy, dx) if quarter % 2 else (dx, dy)
+                su, sv = (np.float32(1 if quarter < 2 else -1), np.float32(1 if quarter in (0, 3) else -1))
+                along, diagonal = planes[2 * quarter, margin:], planes[2 * quarter + 1, margin:]
+                for x in range(width):
+                    along[x] += max(su * u[x] - abs(v[x]), zero)
+                    diagonal[x] += root2 * max(min(su * u[x], sv * v[x]), zero)
+        for x in range(planes.shape[1]):
+            for direction in range(8):
+                pixels[8 * x + direction] = planes[direction, x]
+        _pool_across(pixels, taps, cell, cells[row])
+    return cells
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _pool_across(pixels: np.ndarray, taps: np.ndarray, cell: int, out: np.ndarray) -> None:
+    """Filter at every pixel, which vectorises, and then keep one pixel a cell."""
+    length = (len(out) // 8 - 1) * cell * 8 + 8
+    filtered = np.zeros(length, np.float32)
+    for tap, weight in enumerate(taps):
+        shifted = pixels[8 * tap :]
+        for i in range(length):
+            filtered[i] += weight * shifted[i]
+    for column in range(len(out) // 8):
+        source, target = filtered[8 * cell * column :], out[8 * column :]
+        for direction in range(8):
+            target[direction] = source[direction]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _descriptors(cells: np.ndarray, stride: int, window: np.ndarray, floor: float, root: bool) -> np.ndarray:
+    rows, columns = (len(cells) - 4) // stride + 1, (cells.shape[1] // 8 - 4) // stride + 1
+    out, values = np.empty((rows, columns, 128), np.uint8), np.empty(128, np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            energy = np.float32(0)
+            for line in range(4):
+                source = cells[row * stride + line, 8 * column * stride :]
+                target, weights = values[32 * line :], window[32 * line :]
+                for i in range(32):
+                    target[i] = source[i] * weights[i]
+                    energy += target[i] * target[i]
+            norm, total = np.sqrt(energy), np.float32(1e-12)
+            for i in range(128):
+                value = min(values[i], CLIP * norm)
+                values[i] = np.sqrt(value) if root else value
+                total += values[i] * values[i]
+            scale = np.float32(BYTE) / np.sqrt(total) * (norm / floor if norm < floor else np.float32(1))
+            result = out[row, column]
+            for i in range(128):
+                result[i] = np.int32(min(values[i] * scale + np.float32(0.5), np.float32(255)))
+    return out
