@@ -20,6 +20,8 @@ evaluation:  # a `split` column in the label file takes the place of the first f
   refit: true  # tag with a model fitted on all labelled images; false uses the first split's
   folds: 3  # calibration folds, for learners that have no leave-one-out formula
   words: 5  # labels an image, for the precision, recall and F1 that papers report
+  part: right_eye  # for faces: the part on which clusterings are compared
+  references: []  # and tables of your own labels to compare them with
 
 # Settings to try in every combination, judged on validation images. A list gives several grids.
 #   sweep: {fuzzy-rules.fuzzify.sets: [3, 4, 5], fuzzy-rules.mine.max_terms: [2, 3]}
@@ -222,3 +224,14 @@ late-fusion: {like: early-fusion, histogram: {reads: [words.weight, words.colour
 color-attention:
   like: early-fusion
   histogram: {step: color-attention, reads: [words.colour, words.shape, words.weight, words.model]}
+
+faces:  # needs no labels
+  landmarks: {step: landmarks, reads: [image], side: 2048}
+  measure: {step: measure-faces, reads: [landmarks, landmarks.parts, landmarks.problems]}
+  decide:
+    step: granules
+    reads: [measure]
+    classes: null  # for each part; null chooses 3 to 6
+    alpha: 2  # higher narrows the granules
+    gamma: 0  # higher widens them
+    min_share: 0.05  # a smaller class is dissolved

@@ -98,7 +98,7 @@ def test_colour_descriptors_lie_on_sifts_grid():
 
 
 def test_our_colour_names_mostly_agree_with_the_usual_table(shared):
-    usual = np.load(shared / "color-names/w2c.npz")["w2c"]
+    usual = np.load(shared / "color-names/w2c.npz")["probability"]
     assert np.mean(colour_name_table().argmax(axis=1) == usual.argmax(axis=1)) > 0.7
 
 

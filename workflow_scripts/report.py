@@ -2,6 +2,6 @@
 
 from tagloom.pipeline.job import run_job
 from tagloom.pipeline.specs import ReportSpec
-from tagloom.report.build import report
+from tagloom.report.tagging import report
 
 run_job(ReportSpec, report)

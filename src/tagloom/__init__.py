@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "AFSGranules": "learn.afs_granules",
     "Codebook": "learn.kmeans",
     "DITC": "learn.ditc",
     "FuzzyPartition": "rules.partition",
@@ -21,6 +22,7 @@ _HOMES = {
     "blob_features": "vision.blob_features",
     "colour_descriptors": "vision.colour",
     "dense_sift": "vision.sift",
+    "find_faces": "faces.landmarks",
     "grow_regions": "vision.region_growing",
     "intersection_kernel": "learn.intersection",
     "load_backbone": "neural.backbones",

@@ -43,27 +43,56 @@ def main() -> None:
     """Learn your own labels from some of your images, and tag the rest."""
 
 
+def workflow_options(command: Any) -> Any:
+    """Add the options of the commands that run the workflow."""
+    for option in (
+        click.option(
+            "--set", "changes", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
+        ),
+        click.option("--config", type=PATH, metavar="FILE", help="Settings that differ from the defaults."),
+        cores_option,
+        click.option("--out", type=PATH, metavar="DIR", help="Default: results."),
+    ):
+        command = option(command)
+    return command
+
+
+def run_workflow(
+    config: Path | None, changes: tuple[str, ...], cores: int | None, extra: list[str], **named: Any
+) -> None:
+    """Options that are named here come last, over the file and --set."""
+    from tagloom.pipeline.warm import warm_python
+
+    warm_python()  # it starts up while we import and plan
+    from tagloom.cli.run import run
+
+    run(config, changes, {key: value for key, value in named.items() if value}, cores, extra)
+
+
 @main.command(cls=PassesOn)
 @click.argument("images", required=False, type=PATH)
 @click.option("--labels", metavar="FILE|folders", help="A table of image,labels; or one folder a class.")
 @click.option("--method", "methods", multiple=True, metavar="NAME", help="A method to run. May be repeated.")
-@click.option("--out", type=PATH, metavar="DIR", help="Default: results.")
-@cores_option
-@click.option("--config", type=PATH, metavar="FILE", help="Settings that differ from the defaults.")
-@click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated.")
-def run(
-    config: Path | None, changes: tuple[str, ...], cores: int | None, extra: list[str], **named: Any
-) -> None:
+@workflow_options
+def run(**options: Any) -> None:
     """Learn from the labelled IMAGES, tag the rest, and write a report.
 
     With no IMAGES, run the demo. Arguments after -- go to Snakemake.
     """
-    from tagloom.pipeline.warm import warm_python
+    run_workflow(**options)
 
-    warm_python()  # it starts up while we plan
-    from tagloom.cli.run import run
 
-    run(config, changes, {key: value for key, value in named.items() if value}, cores, extra)
+@main.command(cls=PassesOn)
+@click.argument("images", type=PATH)
+@click.option("--classes", type=click.IntRange(min=1), metavar="N", help="For each part. Default: 3 to 6.")
+@click.option(
+    "--reference", multiple=True, type=PATH, metavar="FILE", help="Your labels, to compare classes with."
+)
+@workflow_options
+def faces(classes: int | None, reference: tuple[Path, ...], **options: Any) -> None:
+    """Measure the faces in IMAGES (a folder, or a table of landmarks) and describe them in words."""
+    settings: dict[str, Any] = {"faces.decide.classes": classes, "evaluation.references": reference}
+    run_workflow(methods=["faces"], **settings, **options)
 
 
 @main.command()

@@ -1,11 +1,10 @@
 """`tagloom run`: plan, hand over to Snakemake, and sum up."""
 
-import json
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import click
 from joblib import cpu_count
 
 from tagloom.cli.progress import progress
+from tagloom.cli.summary import summary
 from tagloom.errors import TagloomError
 from tagloom.pipeline.config import WORKFLOW, load_config, parse_override
 from tagloom.pipeline.jobs import STATE, Job, Plan
@@ -37,7 +37,7 @@ def run(
     if extra and not _snakemake(plan, cores, extra):
         sys.exit(1)
     if not plan.pending():
-        _summarise(plan.out)
+        click.echo(summary(plan.out))
         took = f"{len(pending)} jobs in {time.monotonic() - started:.0f} s."
         click.echo(f"{took if pending else 'Nothing to be done.'} Report: {plan.out / 'report.html'}")
 
@@ -81,29 +81,3 @@ def _watch(
         running = {pending[o].stage for o in left if (plan.out / o).with_suffix(".log").exists()}
         doing = f"{len(effort) - len(left)} of {len(effort)} jobs done; {', '.join(sorted(running))}"
         show(doing.removesuffix("; "), 1 - sum(map(effort.__getitem__, left)) / sum(effort.values()))
-
-
-def _summarise(out: Path) -> None:
-    run = json.loads((out / "run.json").read_bytes())
-    lines = [f"Note: {note}" for note in run["notes"]]
-    if run["demo"]:
-        lines.append("This is the demo: its scores say nothing about accuracy on real collections.")
-    lines.append(
-        f"{run['usable']:,} images, {run['labelled']:,} labelled, {run['labels']:,} labels ({run['task']})."
-    )
-    if run["skipped"]:
-        lines.append(f"{run['skipped']:,} skipped: see {out / 'skipped.csv'}")
-    for method in run["methods"]:
-        m = json.loads((out / method / "metrics.json").read_bytes())
-        with suppress(KeyError):  # with too few labelled images nothing was measured
-            forced = (
-                f"accuracy {m['accuracy']:.1%}"
-                if "accuracy" in m
-                else f"F1 {m['f1']:.3f} at {m['words_per_image']} words"
-            )
-            lines.append(
-                f"  {method}: on held-out images {m['kept_precision']:.0%} of tags right, "
-                f"{m['kept_recall']:.0%} of true tags found ({forced})"
-            )
-    lines.append(f"{run['new_tags']:,} new tags on {run['tagged']:,} images: {out / 'tags.csv'}")
-    click.echo("\n".join(lines))

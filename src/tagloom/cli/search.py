@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from tagloom.errors import TagloomError
-from tagloom.pipeline.folders import method_folder
+from tagloom.pipeline.folders import FACES_FILE, method_folder
+from tagloom.search.faces import find_faces
 from tagloom.search.index import Index
 from tagloom.search.query import Hit, Search
 
@@ -24,15 +25,21 @@ def search(
     """Only hits go to standard output."""
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise TagloomError(f"--html must name an .html file, not {html}.")
-    finder = Search(Index(method_folder(folder, method)))
-    hits = finder.find(words, without, like, top, min_score)
-    for note in [*finder.notes, *([] if hits else ["No image fits."])]:
+    folder, notes = method_folder(folder, method), list[str]()
+    if (folder / FACES_FILE).is_file():
+        if like or not words:
+            raise TagloomError("Faces are searched by description, as in 'large eyes and small mouth'.")
+        hits, root = find_faces(folder, words, without, top)
+    else:
+        finder = Search(Index(folder))
+        hits, root, notes = finder.find(words, without, like, top, min_score), finder.index.root, finder.notes
+    for note in [*notes, *([] if hits else ["No image fits."])]:
         click.echo(note, err=True)
     for hit in hits:
         click.echo(f"{hit.image}\t{hit.score:.4f}")
     if html:
         query = [*words, *(f"not {word}" for word in without), *([f"like {like.name}"] if like else [])]
-        _contact_sheet(html, " ".join(query), hits, finder.index.root)
+        _contact_sheet(html, " ".join(query), hits, root)
 
 
 def _contact_sheet(path: Path, query: str, hits: list[Hit], root: Path) -> None:

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import math
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -53,3 +55,11 @@ def read_records(place: Path, expected: str) -> Records:
 @cache
 def _records_by_id(path: Path) -> dict[str, Records]:
     return {records_id(image, records): records for image, records in records_by_image(path).items()}
+
+
+def number(column: str, cell: str) -> float:
+    """Read a cell that must be a finite number."""
+    with suppress(ValueError):
+        if math.isfinite(value := float(cell)):
+            return value
+    raise TagloomError(f"Column {column!r} of the table holds {cell!r}, which is not a number such as 1.5.")

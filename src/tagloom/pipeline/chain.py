@@ -41,3 +41,8 @@ Chain = dict[str, Node]
 def source(read: str) -> str:
     """Return the step that `name` or `name.output` comes from."""
     return read.partition(".")[0]
+
+
+def describes_faces(chain: Chain) -> bool:
+    """Whether a method describes faces. Every other learns from labels and gives tags."""
+    return chain[FINAL].step == "granules"

@@ -16,9 +16,9 @@ def fit(spec: FitSpec) -> dict[str, Any]:
     """Return the fitted state; that of each fold; and, from the last step, held-out results."""
     sources, training = spec.sources, Training.load(spec.training)
     node, flow = sources.chain[spec.name], sources.flow(training.labels.images)
-    if len(flow.images) < 2:
-        reason = next(iter(flow.skipped.values()), "too few")
-        raise TagloomError(f"Fewer than two of the labelled images can be used ({reason}).")
+    if len(flow.images) < 1 + node.instance.supervised:
+        reason = next(iter(flow.skipped.values()), "there are no others")
+        raise TagloomError(f"Too few images can be used to learn from: {reason}.")
     labels = training.labels.of(flow.images)
     folds = training.folds[np.isin(training.labels.images, flow.images)]
 

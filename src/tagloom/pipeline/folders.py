@@ -5,12 +5,22 @@ from pathlib import Path
 
 from tagloom.errors import TagloomError, suggest
 
+MODEL_FILE, FACES_FILE = "model.npz", "faces.npz"
+
+
+def finished_methods(out: Path) -> list[str]:
+    """Name the methods that have results in a folder."""
+    return sorted({path.parent.name for file in (MODEL_FILE, FACES_FILE) for path in out.glob(f"*/{file}")})
+
 
 def method_folder(out: Path, method: str | None) -> Path:
     """Find a method's results. The default is the latest run's first method."""
-    if (out / "model.npz").is_file() and method in (None, out.resolve().name):
+    if any((out / file).is_file() for file in (MODEL_FILE, FACES_FILE)) and method in (
+        None,
+        out.resolve().name,
+    ):
         return out
-    finished = sorted(path.parent.name for path in out.glob("*/model.npz"))
+    finished = finished_methods(out)
     if not finished:
         raise TagloomError(f"{out} holds no finished run. Give the --out folder of `tagloom run`.")
     if method is None and (out / "run.json").is_file():

@@ -2,34 +2,24 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from tagloom.errors import TagloomError
 from tagloom.inputs.annotations import tidy_label
 from tagloom.inputs.demo import make_demo
 from tagloom.inputs.label_sources import from_file, from_folders
-from tagloom.inputs.own_tables import is_table
 from tagloom.inputs.scan import scan
-from tagloom.labels import NO, YES
+from tagloom.labels import NO, YES, Labels
 from tagloom.pipeline.collection import Collection
 from tagloom.pipeline.schema import Config
 
 
-def check_inputs(config: Config) -> None:
-    """Refuse a wrong path, or words that cannot be scored, before anything is written."""
-    if config.words and config.backbone != "accurate":
-        raise TagloomError("Words without examples need a text tower: add --set backbone=accurate.")
-    if config.images is None:
-        if config.labels is not None:
-            raise TagloomError("Labels were given, but no images folder.")
-    elif not (config.images.is_dir() or is_table(config.images)):
-        problem = "is neither a folder nor a table" if config.images.exists() else "does not exist"
-        raise TagloomError(f"The images folder {config.images} {problem}.")
-    elif config.labels is None:
-        raise TagloomError(
-            "Say where the labels are: a file with the columns image,labels, or `folders` if each "
-            "class has a folder (--labels FILE|folders, or labels= in the config)."
-        )
-    elif isinstance(config.labels, Path) and not config.labels.is_file():
-        raise TagloomError(f"The label file {config.labels} does not exist. Give a file, or `folders`.")
+def gather_unlabelled(config: Config, memory: Path) -> Collection:
+    """Scan images for a method that needs no labels."""
+    assert config.images is not None
+    return Collection(
+        scan(config.images, memory), Labels([], [], np.zeros((0, 0), np.int8)), "", {}, [], "faces", False
+    )
 
 
 def gather(config: Config, memory: Path) -> Collection:

@@ -12,12 +12,12 @@ from joblib import cpu_count, parallel_config
 
 from tagloom.errors import TagloomError, some
 from tagloom.files import write_text
-from tagloom.inputs.own_tables import is_table
-from tagloom.pipeline.chain import IMAGE
+from tagloom.pipeline.checks import check_config
 from tagloom.pipeline.config import load_config
-from tagloom.pipeline.gathering import check_inputs, gather
+from tagloom.pipeline.gathering import gather, gather_unlabelled
 from tagloom.pipeline.jobs import STATE, Plan
-from tagloom.pipeline.planner import Planner
+from tagloom.pipeline.plan_faces import FacesPlanner
+from tagloom.pipeline.plan_tagging import TaggingPlanner
 from tagloom.pipeline.recipes import chain_of
 from tagloom.pipeline.schema import Config
 from tagloom.pipeline.sweeps import grids_of
@@ -38,53 +38,23 @@ def plan_for(workflow: Any) -> Plan:
 
 def start(config: Config, cores: int) -> Plan:
     """Plan a run, and hold its output folder for as long as this process lives."""
-    cores = min(cores, cpu_count())
-    _check_recipes(config)
-    check_inputs(config)
+    cores, faces = min(cores, cpu_count()), check_config(config)
     plan = Plan(out=config.out, cache=config.cache or STATE / "cache")
-    if set("{}") & set(str(plan.cache)):
-        raise TagloomError(f"Snakemake cannot use a cache path with braces: {plan.cache}")
     _lock(config.out)
     started = time.perf_counter()
     with parallel_config("threading", n_jobs=cores):
-        collection = gather(config, config.out / STATE / "hashes.json")
+        collection = (gather_unlabelled if faces else gather)(config, config.out / STATE / "hashes.json")
     seconds = time.perf_counter() - started
     config = config.model_copy(update={"task": collection.task})
-    chains, grids = ({method: chain_of(config, method) for method in config.methods}, grids_of(config))
-    for method, chain in chains.items():
-        if collection.task != "classification" and any(
-            getattr(n.instance, "classes_only", False) for n in chain.values()
-        ):
-            raise TagloomError(
-                f"{method} needs exactly one label on each image, and some of yours have several. "
-                "Use `embedding` or `concept-rules`, or `fuzzy-rules` for hand-made features."
-            )
-    Planner(plan, config, collection, cores).add_run(chains, grids, seconds)
+    chains = {method: chain_of(config, method) for method in config.methods}
+    (FacesPlanner if faces else TaggingPlanner)(plan, config, collection, cores).add_run(chains, seconds)
     _claim(plan, config)
-    for chain in [*chains.values(), *(chain for grid in grids for _, chain in grid.cells)]:
+    for chain in [*chains.values(), *(chain for grid in grids_of(config) for _, chain in grid.cells)]:
         for node in chain.values():
             node.instance.prepare()
     write_text(config.out / STATE / "plan.json", plan.model_dump_json())
     os.environ[PLAN_VARIABLE] = str(config.out / STATE / "plan.json")
     return plan
-
-
-def _check_recipes(config: Config) -> None:
-    """Check the methods that will run, and any other that the user has changed."""
-    shipped = load_config().recipes
-    touched = [name for name, recipe in config.recipes.items() if recipe != shipped.get(name)]
-    for method in [*config.methods, *touched]:
-        chain_of(config, method)
-    grids_of(config)
-    tabled = config.images is not None and is_table(config.images)
-    for method in config.methods:
-        first = [node.instance for node in chain_of(config, method).values() if IMAGE in node.reads]
-        if any(step.reads_table != tabled for step in first):
-            given, wanted = ("a table", "pictures") if tabled else ("a folder", "a table")
-            raise TagloomError(
-                f"{method} reads {wanted}, but was given {given}. "
-                "A recipe starts from a table with the step `table`."
-            )
 
 
 def _lock(out: Path) -> None:

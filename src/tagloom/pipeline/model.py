@@ -13,7 +13,7 @@ from tagloom.parallel import blocks
 from tagloom.pipeline.artifacts import Artifact, save
 from tagloom.pipeline.chain import FINAL, Chain, Node
 from tagloom.pipeline.flow import Flow, restore, state_of
-from tagloom.pipeline.folders import method_folder
+from tagloom.pipeline.folders import MODEL_FILE, method_folder
 from tagloom.pipeline.rows import Rows
 
 FORMAT = 1
@@ -38,7 +38,11 @@ class Model:
     def load(cls, folder: Path | str, method: str | None = None) -> Self:
         """Open a run's output folder, one method's folder, or its `model.npz`."""
         path = Path(folder)
-        file = Artifact(path if path.is_file() else method_folder(path, method) / "model.npz")
+        if not path.is_file() and not (path := method_folder(path, method) / MODEL_FILE).is_file():
+            raise TagloomError(
+                f"{path.parent} describes faces and has no tagger. Name another with --method."
+            )
+        file = Artifact(path)
         if "format" not in file:
             raise TagloomError(f"{file.path} is not a tagloom model.")
         if (version := file.get("format")) > FORMAT:

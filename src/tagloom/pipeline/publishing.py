@@ -12,6 +12,7 @@ from pyarrow import parquet
 from tagloom.files import replacing, write_text
 from tagloom.pipeline.artifacts import Artifact, save
 from tagloom.pipeline.collection import Collection
+from tagloom.pipeline.folders import MODEL_FILE
 from tagloom.pipeline.results import decisions_by_path, model_of
 from tagloom.pipeline.specs import PublishSpec, Sources
 from tagloom.report.pages import write_page
@@ -42,7 +43,7 @@ def publish(spec: PublishSpec) -> dict[str, Any]:
     metrics = {"method": spec.method, "demo": collection.demo} | Artifact(spec.metrics).get("metrics")
     write_text(folder / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False))
     model = model_of(spec.method, spec.sources, collection)
-    model.save(folder / "model.npz")
+    model.save(folder / MODEL_FILE)
     save(folder / FILE, build_index(spec.sources, collection))
     for view in views_of(model):
         for name, table in view.tables().items():

@@ -4,6 +4,7 @@ from inspect import signature
 from typing import Any
 
 from tagloom.errors import TagloomError, suggest
+from tagloom.inputs.own_tables import is_table
 from tagloom.pipeline.chain import FINAL, IMAGE, Chain, Node, source
 from tagloom.pipeline.config import merge, validated
 from tagloom.pipeline.digests import code_digest, digest
@@ -30,6 +31,8 @@ def recipe_of(config: Config, method: str, via: tuple[str, ...] = ()) -> dict[st
 def chain_of(config: Config, method: str) -> Chain:
     """Check a recipe, and order the steps that its last one depends on."""
     recipe = recipe_of(config, method)
+    if config.images is not None and is_table(config.images):
+        recipe = {name: _on_table(entry) for name, entry in recipe.items()}
     steps = {name: _step(config, recipe, method, name) for name in recipe}
     chain: Chain = {}
 
@@ -51,6 +54,12 @@ def chain_of(config: Config, method: str) -> Chain:
         raise TagloomError(f"The method {method!r} needs a last step named {FINAL!r}.")
     add(FINAL, ())
     return chain
+
+
+def _on_table(entry: Any) -> Any:
+    named = isinstance(entry, dict) and "step" in entry
+    stand_in = named and getattr(step_class(str(entry["step"])), "for_table", None)
+    return {"step": stand_in, "reads": [IMAGE]} if stand_in else entry
 
 
 def _step(config: Config, recipe: dict[str, Any], method: str, name: str) -> Step:

@@ -30,6 +30,8 @@ class Evaluation(BaseModel, extra="forbid"):
     refit: bool
     folds: int = Field(ge=2, le=20)
     words: PositiveInt
+    part: Literal["right_eye", "left_eye", "nose", "mouth"]
+    references: Annotated[list[Place], BeforeValidator(_listed)]
 
 
 class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):

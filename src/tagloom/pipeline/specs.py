@@ -119,12 +119,21 @@ class PublishSpec(Spec):
     thumbnails: Path
 
 
+class DescribeSpec(Spec):
+    """Write the folder of a faces method."""
+
+    method: str
+    sources: Sources
+    collection: Path
+    part: str
+    references: dict[str, dict[str, str]]
+
+
 class MethodView(BaseModel):
     """What the report shows of one method."""
 
     final: Sources
-    first_trial: Trial | None
-    metrics: Path
+    first_trial: Trial | None = None
 
 
 class SweepView(BaseModel):

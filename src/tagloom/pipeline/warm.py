@@ -28,7 +28,7 @@ PRELOADED = (
     "pyarrow.parquet",
     "sklearn.base",
     "tagloom.pipeline.fitting",
-    "tagloom.report.build",
+    "tagloom.report.tagging",
 )
 # Jobs ask for their threads themselves.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")

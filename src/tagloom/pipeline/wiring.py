@@ -8,9 +8,9 @@ import numpy as np
 
 from tagloom.pipeline.chain import IMAGE, MODEL, Chain, source
 from tagloom.pipeline.digests import digest
-from tagloom.pipeline.jobs import Plan
 from tagloom.pipeline.specs import ApplySpec, FitSpec, Sources
 from tagloom.pipeline.splits import Split
+from tagloom.pipeline.workshop import Workshop
 
 SMALLEST_SHARE = 25  # a shard for each core, unless that makes them under 1/25 of a full one
 THREADED_FIT = 1000  # with fewer training images than this, a fit gets one thread
@@ -20,7 +20,7 @@ class Wiring:
     """Adds to a plan the jobs that one method needs on one split."""
 
     def __init__(
-        self, workshop: "Workshop", title: str, chain: Chain, split: Split, tolerant: bool = False
+        self, workshop: Workshop, title: str, chain: Chain, split: Split, tolerant: bool = False
     ) -> None:
         self._workshop, self._plan = workshop, workshop.plan
         self._title, self._chain, self._split, self._tolerant = title, chain, split, tolerant
@@ -121,21 +121,3 @@ class Wiring:
         self._plan.add(
             output, spec, sources.paths, stage=node.instance.stage, script="apply", images=len(images)
         )
-
-
-class Workshop:
-    """What the wirings of one run share: the plan, the files, and which shard holds which image."""
-
-    def __init__(self, plan: Plan, files: dict[str, Path], cores: int, scripts: str) -> None:
-        self.plan, self.files, self.cores, self.scripts = plan, files, cores, scripts
-        self._homes: dict[str, dict[str, Path]] = {}
-
-    def homes(self, stage: str, key: str) -> dict[str, Path]:
-        """Map images to one step's shards, starting from those that earlier runs left."""
-        if key not in self._homes:
-            homes = self._homes[key] = {}
-            for file in sorted((self.plan.out / self.plan.cache / stage / key).glob("*.npz")):
-                path = self.plan.path(stage, f"{key}/{file.stem}")
-                if file.stem != "fit" and (shard := self.plan.open(path)) and "images" in shard:
-                    homes |= dict.fromkeys([*shard.get("images"), *shard.get("skipped")], path)
-        return self._homes[key]

@@ -61,6 +61,8 @@ class ImageStep(Step):
     # `image` arrives as uint8 RGB, shrunk to fit this many pixels each way.
     side: int = 256
     reads_table: ClassVar[bool] = False
+    # The step that stands in for this one when a table is given in the place of images.
+    for_table: ClassVar[str | None] = None
 
     def open(self, file: Path, content: str) -> Any:
         """Return what the step gets when it reads `image`."""

@@ -1,7 +1,6 @@
 """Features or blobs from the user's own table."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from tagloom.errors import TagloomError, suggest
-from tagloom.inputs.own_tables import Records, read_records
+from tagloom.inputs.own_tables import Records, number, read_records
 from tagloom.labels import SEPARATOR
 from tagloom.steps.base import ImageStep
 
@@ -36,10 +35,10 @@ class Table(ImageStep):
         for name in set(columns) - set(records[0]):
             raise TagloomError(f"The table has no column {name!r}. {suggest(name, records[0])}")
         if self.count is None:
-            return np.array([[_number(name, row[name]) for name in columns] for row in records], np.float32)
+            return np.array([[number(name, row[name]) for name in columns] for row in records], np.float32)
         cells = (part for row in records for part in row[columns[0]].split(SEPARATOR) if part)
-        numbers = [_number(columns[0], cell) for cell in cells]
-        if wrong := [number for number in numbers if not (number.is_integer() and 0 <= number < self.count)]:
+        numbers = [number(columns[0], cell) for cell in cells]
+        if wrong := [n for n in numbers if not (n.is_integer() and 0 <= n < self.count)]:
             raise TagloomError(
                 f"Column {columns[0]!r} holds {wrong[0]:g}, not a whole number below count ({self.count})."
             )
@@ -47,10 +46,3 @@ class Table(ImageStep):
 
     def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str] | None:
         return None if self.count else self.columns
-
-
-def _number(column: str, cell: str) -> float:
-    with suppress(ValueError):
-        if np.isfinite(number := float(cell)):
-            return number
-    raise TagloomError(f"Column {column!r} of the table holds {cell!r}, which is not a number such as 1.5.")

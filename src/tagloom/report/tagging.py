@@ -1,21 +1,18 @@
-"""The last job: report.html, and the files that span methods."""
+"""The last job of a tagging run: its report and tags.csv."""
 
 import json
 from collections import Counter
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from tagloom.files import write_text
 from tagloom.inputs.tables import write_csv
 from tagloom.labels import SEPARATOR, YES
-from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.collection import Collection
 from tagloom.pipeline.model import likeliest_first
 from tagloom.pipeline.results import decisions_by_path, model_of
 from tagloom.pipeline.specs import ReportSpec, Sources
+from tagloom.report.frame import write_report
 from tagloom.report.gallery import Gallery
-from tagloom.report.pages import write_page
 from tagloom.report.pictures import Pictures
 from tagloom.report.plots import line_plot
 from tagloom.report.search_box import page_index
@@ -25,8 +22,6 @@ from tagloom.retrieval import RECALLS
 from tagloom.search.index import Index
 from tagloom.views import views_of
 
-STAGES = ("scan", "segment", "features", "encode", "learn", "decide", "evaluate")
-
 
 def report(spec: ReportSpec) -> dict[str, Any]:
     """Write tags.csv, skipped.csv, report.html and run.json."""
@@ -34,19 +29,16 @@ def report(spec: ReportSpec) -> dict[str, Any]:
     first = next(iter(spec.methods))
     tags, skipped = _new_tags(spec.methods[first].final, collection), _skipped(spec, collection)
     write_csv(Path("tags.csv"), ["image", "labels"], ((i, SEPARATOR.join(t)) for i, t in tags.items()))
-    write_csv(Path("skipped.csv"), ["image", "reason"], skipped.items())
 
-    metrics = {name: Artifact(view.metrics).get("metrics") for name, view in spec.methods.items()}
+    metrics = {name: json.loads(Path(name, "metrics.json").read_bytes()) for name in spec.methods}
     usable = [path for path in collection.manifest.ids if path not in skipped]
     run = {
-        "methods": list(spec.methods),
         "images": str(collection.manifest.root),
         "task": collection.task,
         "demo": collection.demo,
         "usable": len(usable),
         "labelled": len(set(collection.labels.images).intersection(usable)),
         "labels": len(collection.labels.names),
-        "skipped": len(skipped),
         "new_tags": sum(map(len, tags.values())),
         "tagged": sum(map(bool, tags.values())),
         "notes": collection.notes,
@@ -55,12 +47,13 @@ def report(spec: ReportSpec) -> dict[str, Any]:
     sweeps = [Sweep(view, measure) for view in spec.sweeps]
     gallery = Gallery(spec.methods, collection)
     views = {name: views_of(model_of(name, view.final, collection)) for name, view in spec.methods.items()}
-    write_page(
-        Path("report.html"),
+    run["sweeps"] = [{"method": sweep.method, "cells": sweep.rows} for sweep in sweeps]
+    write_report(
         "report.html",
-        run=run,
+        spec,
+        run,
+        list(skipped.items()),
         source=collection.source,
-        date=datetime.now().strftime("%Y-%m-%d %H:%M"),
         metrics=metrics,
         examples=dict(zip(collection.labels.names, collection.labels.examples.tolist(), strict=True)),
         given=Counter(label for labels in tags.values() for label in labels),
@@ -71,13 +64,8 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         curves=_curves(metrics),
         views=views,
         sweeps=sweeps,
-        skipped=skipped,
-        seconds=_seconds(spec),
-        earlier=sorted({path.parent.name for path in Path().glob("*/model.npz")} - set(spec.methods)),
         pictures=Pictures(collection.files, spec.thumbnails),
     )
-    run["sweeps"] = [{"method": sweep.method, "cells": sweep.rows} for sweep in sweeps]
-    write_text(Path("run.json"), json.dumps(run, indent=1, ensure_ascii=False))
     return {}
 
 
@@ -112,10 +100,3 @@ def _skipped(spec: ReportSpec, collection: Collection) -> dict[str, str]:
     reasons = {k: why for view in spec.methods.values() for k, why in view.final.decisions.skipped.items()}
     unusable = {path: reasons[image] for path, image in collection.manifest.ids.items() if image in reasons}
     return dict(sorted((collection.manifest.skipped | unusable).items()))
-
-
-def _seconds(spec: ReportSpec) -> dict[str, float]:
-    """What each stage's jobs took when they last ran."""
-    files = {stage: [path for path in spec.stages.get(stage, []) if path.exists()] for stage in STAGES}
-    seconds = {stage: sum(Artifact(path).get("seconds") for path in files[stage]) for stage in STAGES}
-    return {stage: total for stage, total in (seconds | {"scan": spec.scan_seconds}).items() if total}

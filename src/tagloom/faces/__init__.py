@@ -1,0 +1,1 @@
+"""From photographs to the geometry of faces, and from that to words."""

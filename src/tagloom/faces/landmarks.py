@@ -1,0 +1,83 @@
+"""The outlines of each face's eyes, nose and mouth."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tagloom.faces.crops import Cropper, Square
+from tagloom.faces.detection import detect, same_face
+from tagloom.faces.models import IRIS, MESH, run
+
+# Numbers in the face mesh. The person's right eye is on the image's left. Corners: outer, inner.
+RIGHT_CORNERS, LEFT_CORNERS, BROW, CHIN = (33, 133), (263, 362), 10, 152
+NOSE = [168, 193, 245, 188, 174, 236, 198, 209, 49, 129, 64, 98, 97, 2,
+        326, 327, 294, 358, 279, 429, 420, 456, 399, 412, 465, 417]  # fmt: skip
+MOUTH = [61, 185, 40, 39, 37, 0, 267, 269, 270, 409, 291, 375, 321, 405, 314, 17, 84, 181, 91, 146]
+# Numbers in the iris model's eye: from the outer corner along the upper lid, and back below.
+EYE = [0, *range(9, 16), *range(8, 0, -1)]
+PART_OF_POINT = np.repeat(np.arange(4), [len(EYE), len(EYE), len(NOSE), len(MOUTH)])
+
+LEAST_EYE_DISTANCE = 28  # pixels
+MOST_TURN = 25  # degrees, sideways or up and down
+PROBLEMS = ("", "too small to measure", "turned too far to measure", "partly outside the picture")
+
+
+class Face(NamedTuple):
+    """`outline` is (points, 2) in pixels, in the order of `PART_OF_POINT`. `problem` is "" if none."""
+
+    outline: np.ndarray
+    problem: str
+
+
+def find_faces(rgb: np.ndarray) -> list[Face]:
+    """Return every face in a uint8 RGB image, from left to right."""
+    height, width = rgb.shape[:2]
+    cropper, faces, seen = Cropper(rgb), [], list[Square]()
+    for square in detect(cropper, width, height):
+        # A second look, framed by the first, does not depend on where the detector's box fell.
+        first = _mesh(cropper, square)
+        second = first and _mesh(cropper, square := _frame(first[0]))
+        if not second or any(same_face(square, other) for other in seen):
+            continue
+        seen.append(square)
+        points, depths = second
+        eyes = [_eye(cropper, points, corners) for corners in (RIGHT_CORNERS, LEFT_CORNERS)]
+        outline = np.concatenate([*eyes, points[NOSE], points[MOUTH]])
+        outline = np.column_stack([outline.real, outline.imag]).astype(np.float32)
+        tests = [
+            True,
+            abs(eyes[0].mean() - eyes[1].mean()) < LEAST_EYE_DISTANCE,
+            max(_turn(points, depths, RIGHT_CORNERS[0], LEFT_CORNERS[0]), _turn(points, depths, BROW, CHIN))
+            > MOST_TURN,
+            ((outline < 0) | (outline > (width, height))).any(),
+        ]
+        faces.append(Face(outline, PROBLEMS[np.flatnonzero(np.array(tests))[-1]]))
+    return sorted(faces, key=lambda face: face.outline[:, 0].mean())
+
+
+def _mesh(cropper: Cropper, square: Square) -> tuple[np.ndarray, np.ndarray] | None:
+    """The mesh's points and depths, in pixels, or None if there is no face after all."""
+    values, presence = run(MESH, cropper.crop(square, 192), ["conv2d_21", "conv2d_31"])
+    x, y, z = values.reshape(-1, 3).T / 192
+    return (square.place(x + 1j * y), z * abs(square.across)) if presence[0] > 0 else None
+
+
+def _frame(points: np.ndarray) -> Square:
+    level = np.exp(1j * np.angle(points[LEFT_CORNERS[0]] - points[RIGHT_CORNERS[0]]))
+    upright = points / level
+    low, high = (complex(end(upright.real), end(upright.imag)) for end in (np.min, np.max))
+    return Square((low + high) / 2 * level, 1.5 * max((high - low).real, (high - low).imag) * level)
+
+
+def _eye(cropper: Cropper, points: np.ndarray, corners: tuple[int, int]) -> np.ndarray:
+    """The iris model knows only the right eye, so the left is shown to it in a mirror."""
+    outer, inner = points[list(corners)]
+    mirror = -1 if corners == LEFT_CORNERS else 1
+    square = Square((outer + inner) / 2, 2.3 * (inner - outer) * mirror)
+    (values,) = run(IRIS, cropper.crop(square, 64)[:, ::mirror], ["output_eyes_contours_and_brows"])
+    x, y, _ = values.reshape(-1, 3)[EYE].T / 64
+    return square.place(0.5 + mirror * (x - 0.5) + 1j * y)
+
+
+def _turn(points: np.ndarray, depths: np.ndarray, one: int, other: int) -> float:
+    return abs(np.degrees(np.arctan2(depths[one] - depths[other], abs(points[one] - points[other]))))

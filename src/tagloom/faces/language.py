@@ -1,0 +1,98 @@
+"""Sentences about faces, and queries in the same words. Sizes are relative to the collection."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from tagloom.errors import TagloomError, suggest
+from tagloom.faces.geometry import FEATURES
+from tagloom.learn.afs import TERMS, concept_weights, membership, single_memberships
+
+NOUNS = ("right eye", "left eye", "nose", "mouth", "eyes")
+OTHER_NOUNS = {"eye": "eyes", "lips": "mouth", "noses": "nose", "mouths": "mouth"}
+ADJECTIVES = {
+    **{term: (term, "area") for term in TERMS},
+    "big": ("large", "area"),
+    "little": ("small", "area"),
+    "average": ("medium", "area"),
+    "wide": ("large", "width"),
+    "narrow": ("small", "width"),
+    "tall": ("large", "height"),
+    "long": ("large", "height"),
+    "short": ("small", "height"),
+    "thin": ("small", "height"),
+}
+FILLERS = {"a", "an", "with", "the"}
+MOST_REFERENCE = 2000
+
+
+class Faces:
+    """The concepts that each of some measured faces meets. "Eyes" are the mean of the two."""
+
+    def __init__(self, measurements: np.ndarray) -> None:
+        values = np.concatenate([measurements, measurements[:, :2].mean(axis=1, keepdims=True)], axis=1)
+        values = values.reshape(len(values), -1).astype(float)
+        scaled = (values - values.min(axis=0)) / np.maximum(np.ptp(values, axis=0), 1e-12)
+        self._weights = concept_weights(scaled, scaled)
+
+    def sentences(self) -> Iterator[str]:
+        """Describe each face by the size of its parts, and by what sets it apart most."""
+        singles = single_memberships(self._weights, self._weights)
+        shapes = [(word, noun) for word in ("wide", "narrow", "tall", "short") for noun in NOUNS[2:]]
+        shape_concepts = [_concept(noun, *ADJECTIVES[word]) for word, noun in shapes]
+        for row in singles:
+            sizes = (
+                [row[_concept(noun, term, "area")] for term in TERMS] for noun in ("eyes", "nose", "mouth")
+            )
+            eyes, nose, mouth = (TERMS[np.argmax(degrees) if max(degrees) else -1] for degrees in sizes)
+            sentence = f"{eyes.capitalize()} eyes, a {nose} nose and a {mouth} mouth"
+            if row[shape_concepts].max() >= 0.9:
+                word, noun = shapes[row[shape_concepts].argmax()]
+                sentence += f"; the {noun} {'are' if noun == 'eyes' else 'is'} unusually {word}"
+            yield f"{sentence}."
+
+    def memberships(self, query: str) -> np.ndarray:
+        """Return each face's AFS membership in a query. `not` binds first, then `and`, then `or`."""
+        degrees = []
+        for alternative in re.split(r"\bor\b", query.casefold()):
+            concepts, negated = np.transpose(list(dict.fromkeys(_conditions(alternative))))
+            weights = np.abs(negated - self._weights[:, concepts])
+            step = 1 if len(concepts) == 1 else -(-len(weights) // MOST_REFERENCE)
+            degrees.append(membership(weights, weights[::step], range(len(concepts))))
+        return np.max(degrees, axis=0)
+
+
+def _concept(noun: str, term: str, feature: str) -> int:
+    return 3 * (NOUNS.index(noun) * len(FEATURES) + FEATURES.index(feature)) + TERMS.index(term)
+
+
+def _conditions(text: str) -> Iterator[tuple[int, bool]]:
+    """Read phrases such as "large and not wide nose" or "small mouth height"."""
+    words = re.findall(r"(?:right|left)[ _]eye|[^\s,]+", text)
+    words = [OTHER_NOUNS.get(word, word).replace("_", " ") for word in words if word not in (*FILLERS, "and")]
+    waiting, negated, complete = [], False, False
+    for word, after in zip(words, [*words[1:], ""], strict=False):
+        complete = word in NOUNS or (complete and word in FEATURES)
+        if word in ("not", "no"):
+            negated = not negated
+        elif word in ADJECTIVES:
+            waiting.append((*ADJECTIVES[word], negated))
+            negated = False
+        elif word in NOUNS and waiting:
+            yield from (
+                (_concept(word, term, after if after in FEATURES else feature), no)
+                for term, feature, no in waiting
+            )
+            waiting = []
+        elif word not in NOUNS and word not in FEATURES:
+            raise TagloomError(
+                f"{word!r} does not describe a face. {suggest(word, [*ADJECTIVES, *NOUNS, *FEATURES])}"
+            )
+        elif word in NOUNS or not complete:
+            complete = False
+            break
+    if not complete:
+        raise TagloomError(
+            f"Cannot read {text.strip()!r}. Give a size and a part, as in 'large eyes and not wide nose'."
+        )
