@@ -2,12 +2,14 @@
 # Snakemake's --configfile), or on the command line: --set fuzzy-rules.prune.max_rules=10.
 
 images: null  # a folder; null runs the demo
-labels: null  # a table with the columns image,labels (and perhaps split), or `folders`
+labels: null  # a table with the columns image,labels (and perhaps split), `folders` or `keywords`
+reviews: []  # files saved from the report's review; they are copied to the output folder and stay
 out: results
 cache: null  # null keeps it in the output folder
 
 methods: [embedding, concept-rules]  # the first one writes tags.csv
 task: auto  # tagging or classification; auto is classification if every image has one label
+precision: null  # how many of the kept tags must be right, such as 0.9; null balances that with finding all
 backbone: fast  # fast: DINOv2-small. accurate: SigLIP base, which also understands words
 int8: true  # false runs the backbone in float32, at under half the speed
 words: []  # labels to look for that have no example; they need the accurate backbone
@@ -18,6 +20,7 @@ evaluation:  # a `split` column in the label file takes the place of the first f
   train_per_class: null  # or: train on this many of each class, and test on the rest
   repeats: 1  # how many seeded splits to measure on
   refit: true  # tag with a model fitted on all labelled images; false uses the first split's
+  bursts: true  # keep near-identical shots on one side of every split
   folds: 3  # calibration folds, for learners that have no leave-one-out formula
   words: 5  # labels an image, for the precision, recall and F1 that papers report
   part: right_eye  # for faces: the part on which clusterings are compared
@@ -40,7 +43,7 @@ embedding:
     ridge: 0.05  # higher smooths more
     max_exact: 10000  # with more labelled images, a low-rank form takes over
   text: {step: text, reads: [features.vector]}  # used with the accurate backbone only
-  decide: {step: calibrate, reads: [learn, text]}
+  decide: {step: calibrate, reads: [learn, text, learn.typical]}
 
 concept-rules:
   features: {step: backbone, reads: [image]}  # the same as embedding's, so it is done once

@@ -89,7 +89,10 @@ def search(images=100_000, labels=260, listed=15):
     paths, names = [f"{n // 100}/{n}.jpg" for n in range(images)], [f"w{n}" for n in range(labels)]
     vectors = random.integers(-127, 128, (images, 384), dtype=np.int8)
     with tempfile.TemporaryDirectory() as folder:
-        save(Path(folder, FILE), index_tree(Path(folder), paths, names, cells, vectors, "fast"))
+        save(
+            Path(folder, FILE),
+            index_tree(Path(folder), dict.fromkeys(paths, ""), names, cells, vectors, "fast"),
+        )
         Path(folder, "model.npz").touch()
         for query in (["w1", "w2", "--not", "w3"], ["--like", paths[5]]):
             command = [sys.executable, "-m", "tagloom", "search", "--in", folder, "--top=1", *query]

@@ -5,13 +5,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 from harness import CORES, DATA, metrics, process, row, timed
 from PIL import Image
 from scipy.stats import spearmanr
 
-import cv2
 from tagloom import AFSGranules, find_faces, read_image
 from tagloom.faces.geometry import measure_face
 from tagloom.faces.landmarks import PART_OF_POINT

@@ -36,7 +36,9 @@ def test_unknown_is_not_no():
     X, y = [[0.0], [0.1], [0.2], [5], [5.1]], np.array([[1, 0], [0, 0], [0, 0], [0, 1], [0, 1]])
     as_no = KernelTagger().fit(X, y).label_scores([[0.1]])
     y[1:3, 0] = -1
-    assert KernelTagger().fit(X, y).label_scores([[0.1]])[0, 0] > as_no[0, 0] + 0.2
+    without = KernelTagger().fit(np.take(X, [0, 3, 4], axis=0), y[[0, 3, 4]]).label_scores([[0.1]])
+    assert KernelTagger().fit(X, y).label_scores([[0.1]])[0, 0] == pytest.approx(without[0, 0], abs=1e-5)
+    assert without[0, 0] > as_no[0, 0] + 0.4
 
 
 def test_a_stranger_scores_nothing(random):

@@ -16,7 +16,10 @@ def search(tmp_path):
     labels = ["Animals > Heron", "Animals > Otter", "sea", "sea lion"]
     table = np.array([[1.4, 0, 0.9, 0], [0.8, 0, 0.5, 0], [0, 0.6, 0.1, 0], [0.1, 0, 1.9, 0.7]])
     cells = np.nonzero(table)
-    save(tmp_path / FILE, index_tree(tmp_path, list("abcd"), labels, [*cells, table[cells]], None, None))
+    save(
+        tmp_path / FILE,
+        index_tree(tmp_path, dict.fromkeys("abcd", ""), labels, [*cells, table[cells]], None, None),
+    )
     return Search(Index(tmp_path))
 
 

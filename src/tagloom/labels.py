@@ -33,6 +33,13 @@ class Labels:
         matrix = _take(self.matrix.T, self.names, names, missing).T
         return Labels(self.images, list(names), np.ascontiguousarray(matrix))
 
+    def merged(self, keys: Iterable[str]) -> "Labels":
+        """Join the rows that share a key, and order them by it. Yes wins over no, and no over unknown."""
+        images, group = np.unique(list(keys), return_inverse=True)
+        matrix = np.full((len(images), len(self.names)), UNKNOWN, np.int8)
+        np.maximum.at(matrix, group, self.matrix)
+        return Labels(images.tolist(), self.names, matrix)
+
     @cached_property
     def examples(self) -> np.ndarray:
         """The number of images that have each label."""

@@ -12,6 +12,10 @@ model_option = click.option(
     "--model", required=True, type=PATH, metavar="DIR", help="A finished run's output folder."
 )
 method_option = click.option("--method", metavar="NAME", help="Default: the latest run's first method.")
+in_option = click.option(
+    "--in", "folder", required=True, type=PATH, metavar="DIR", help="A finished run's output folder."
+)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 cores_option = click.option("--cores", type=click.IntRange(min=1), metavar="N", help="Default: all.")
 
 
@@ -71,7 +75,15 @@ def run_workflow(
 
 @main.command(cls=PassesOn)
 @click.argument("images", required=False, type=PATH)
-@click.option("--labels", metavar="FILE|folders", help="A table of image,labels; or one folder a class.")
+@click.option(
+    "--labels",
+    metavar="FILE|folders|keywords",
+    help="A table of image,labels; class folders; or XMP and IPTC.",
+)
+@click.option(
+    "--review", "reviews", multiple=True, type=PATH, metavar="FILE", help="Answers saved from the report."
+)
+@click.option("--precision", metavar="SHARE", help="How many tags must be right, such as 90%.")
 @click.option("--method", "methods", multiple=True, metavar="NAME", help="A method to run. May be repeated.")
 @workflow_options
 def run(**options: Any) -> None:
@@ -126,9 +138,7 @@ def explain(**options: Any) -> None:
 
 @main.command()
 @click.argument("words", nargs=-1, metavar="WORD...")
-@click.option(
-    "--in", "folder", required=True, type=PATH, metavar="DIR", help="A finished run's output folder."
-)
+@in_option
 @method_option
 @click.option(
     "--not", "without", multiple=True, metavar="WORD", help="Leave out images with it. May be repeated."
@@ -151,3 +161,31 @@ def search(**options: Any) -> None:
     from tagloom.cli.search import search
 
     search(**options)
+
+
+@main.group()
+def xmp() -> None:
+    """Put tags into your photos' keywords, or take them out again."""
+
+
+@xmp.command()
+@in_option
+@method_option
+@click.option("--embed", is_flag=True, help="Write inside JPEG and TIFF files, as Lightroom needs.")
+@dry_run_option
+def write(**options: Any) -> None:
+    """Add the kept tags to sidecars. All that is there already stays."""
+    from tagloom.cli.xmp import write
+
+    write(**options)
+
+
+@xmp.command()
+@in_option
+@click.option("--method", hidden=True, expose_value=False)
+@dry_run_option
+def undo(**options: Any) -> None:
+    """Remove all that `write` added from this folder, by any method, and nothing else."""
+    from tagloom.cli.xmp import take_back
+
+    take_back(**options)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tagloom.errors import some
+
 
 def summary(out: Path) -> str:
     """Sum up the latest run in a folder."""
@@ -32,8 +34,10 @@ def _tagging(run: dict[str, Any], metrics: dict[str, Any], out: Path) -> Iterato
         )
         yield (
             f"  {method}: on held-out images {m['kept_precision']:.0%} of tags right, "
-            f"{m['kept_recall']:.0%} of true tags found ({forced})"
+            f"{m['kept_recall']:.0%} of your tags found ({forced})"
         )
+    if held := run["held_back"]:
+        yield f"Held back, with too little evidence for the precision that you asked: {some(held)}."
     yield f"{run['new_tags']:,} new tags on {run['tagged']:,} images: {out / 'tags.csv'}"
 
 

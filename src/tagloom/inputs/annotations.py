@@ -13,6 +13,10 @@ from tagloom.labels import LEVEL, NO, UNKNOWN, YES, Labels
 SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
     ("val", "valid", "validation", "trainval"), "train"
 )
+FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), YES) | dict.fromkeys(
+    ("0", "0.0", "false", "no", "n"), NO
+)
+Answers = dict[tuple[str, str], int]  # (image, label) -> YES or NO
 
 
 @dataclass
@@ -22,6 +26,7 @@ class Annotations:
     source: str
     said: dict[str, dict[str, int]] = field(default_factory=dict)  # image -> label -> value
     sides: dict[str, str] = field(default_factory=dict)  # image -> "train" or "test"
+    answers: Answers = field(default_factory=dict)  # single answers, which say nothing of other labels
     notes: list[str] = field(default_factory=list)
 
     def say(self, image: str, label: str, value: int = YES) -> None:

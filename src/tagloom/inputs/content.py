@@ -1,9 +1,10 @@
-"""An image is known by its content, whatever its name."""
+"""An image is known by its content, whatever its name and, for a JPEG, whatever its keywords."""
 
 import hashlib
 from pathlib import Path
 
 from tagloom.errors import TagloomError
+from tagloom.inputs.jpeg import START, without_keywords
 
 ID_LENGTH = 32
 
@@ -11,15 +12,21 @@ ID_LENGTH = 32
 def content_id(path: Path | str) -> str:
     """Hash a file."""
     with Path(path).open("rb") as stream:
+        if stream.peek(2).startswith(START):
+            return _id(without_keywords(stream.read()))
         return hashlib.file_digest(stream, "sha256").hexdigest()[:ID_LENGTH]
 
 
 def read_content(path: Path | str, expected: str) -> bytes:
-    """Read a file that must still be as it was when hashed."""
+    """Read what was hashed, which must still be the same."""
     try:
-        content = Path(path).read_bytes()
+        content = without_keywords(Path(path).read_bytes())
     except OSError as error:
         raise TagloomError(f"{path} can no longer be read ({error.strerror}). Run again.") from error
-    if hashlib.sha256(content).hexdigest()[:ID_LENGTH] != expected:
+    if _id(content) != expected:
         raise TagloomError(f"{path} changed during the run. Run again.")
     return content
+
+
+def _id(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:ID_LENGTH]

@@ -3,17 +3,20 @@
 import io
 import warnings
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from tagloom.errors import TagloomError
 
 pillow_heif.register_heif_opener(decode_threads=1, thumbnails=False)
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
+RAW_SUFFIXES = {
+    *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".mef", ".mrw", ".nef"),
+    *(".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srw", ".x3f"),
+}
 MAX_PIXELS = 250_000_000
 MIN_SIDE = 16
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes its place
@@ -23,18 +26,22 @@ class UnusableImageError(TagloomError):
     """The content cannot be used, and never will be. The message is the reason."""
 
 
-def read_image(source: Path | str | bytes, side: int = 512) -> np.ndarray:
+def read_image(source: Path | str | bytes, side: int = 512, name: Path | str = "") -> np.ndarray:
     """Return what a viewer would show, as uint8 sRGB of shape (height, width, 3).
 
     The image is upright, on white if transparent, shrunk to fit `side`, and at least 16 pixels
-    each way. Of many frames, the first is read.
+    each way. Of many frames, the first is read. Camera RAW is known by its suffix, which for bytes
+    comes from `name`, and is read from its preview.
     """
     content = source if isinstance(source, bytes) else Path(source).read_bytes()
     if not content:
         raise UnusableImageError("empty file")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _decode(io.BytesIO(content), side)
+            is_raw = Path(name if isinstance(source, bytes) else source).suffix.lower() in RAW_SUFFIXES
+            return _decode(
+                (is_raw and _preview(content)) or Image.open(io.BytesIO(content), formats=FORMATS), side
+            )
     except (UnusableImageError, MemoryError):
         raise
     except UnidentifiedImageError:
@@ -52,8 +59,30 @@ def is_image(path: Path | str) -> bool:
     return True
 
 
-def _decode(stream: BinaryIO, side: int) -> np.ndarray:
-    image: Image.Image = Image.open(stream, formats=FORMATS)
+def _preview(content: bytes) -> Image.Image | None:
+    """A RAW file's own preview or, if it has none, a quick development. None if it is not RAW after all."""
+    import rawpy
+
+    try:
+        raw = rawpy.imread(io.BytesIO(content))
+    except rawpy.LibRawFileUnsupportedError:
+        return None
+    with raw:
+        try:
+            thumbnail = raw.extract_thumb()
+        except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+            return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True))
+        data = thumbnail.data
+        image = (
+            Image.open(io.BytesIO(data), formats=["JPEG"])
+            if isinstance(data, bytes)
+            else Image.fromarray(data)
+        )
+        image.getexif().setdefault(ExifTags.Base.Orientation, {3: 3, 5: 8, 6: 6}.get(raw.sizes.flip, 1))
+        return image
+
+
+def _decode(image: Image.Image, side: int) -> np.ndarray:
     if image.width * image.height > MAX_PIXELS:
         raise UnusableImageError(
             f"{image.width} × {image.height} is over the limit of {MAX_PIXELS // 10**6} megapixels"

@@ -2,18 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tagloom.errors import TagloomError, some
-from tagloom.inputs.annotations import SIDES, Annotations
+from tagloom.inputs.annotations import FLAGS, SIDES, Annotations
 from tagloom.inputs.matching import Matcher
 from tagloom.inputs.tables import IMAGE_HEADERS, LABEL_HEADERS, Table, read_table
 from tagloom.labels import LEVEL, NO, SEPARATOR, UNKNOWN, YES
 
-FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), YES) | dict.fromkeys(
-    ("0", "0.0", "false", "no", "n"), NO
-)
 UNLABELLED_FOLDERS = {"unlabelled", "unlabeled"}
 
 
@@ -35,8 +32,11 @@ def from_folders(images: Iterable[str]) -> Annotations:
     return annotations
 
 
-def from_file(path: Path, images: Iterable[str]) -> Annotations:
-    """Read labels given in one cell, in one row each, or in one 0/1 column each."""
+def from_file(path: Path, images: Iterable[str], twins: Mapping[str, list[str]] | None = None) -> Annotations:
+    """Read labels given in one cell, in one row each, or in one 0/1 column each.
+
+    A row may name one of an image's RAW `twins`.
+    """
     table = read_table(path)
     at_image, at_split = table.column(IMAGE_HEADERS) or 0, table.column(["split"])
     at_labels = table.column(LABEL_HEADERS)
@@ -46,7 +46,7 @@ def from_file(path: Path, images: Iterable[str]) -> Annotations:
         values = _values_in_cells(table, at_labels)
 
     typed = (row[at_image] for row in table.rows.values())
-    matched, notes = Matcher(images).match_all(typed, path.name)
+    matched, notes = Matcher(images, twins).match_all(typed, path.name)
     annotations = Annotations(path.name, notes=notes)
     for line, row in table.rows.items():
         if (image := matched.get(row[at_image])) is None:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from posixpath import normpath, splitext
 
@@ -12,8 +12,8 @@ from tagloom.errors import TagloomError, some
 class Matcher:
     """Matches a path as typed: with `\\`, `./`, absolute, or without its folder or extension."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._paths = set(paths)
+    def __init__(self, paths: Iterable[str], twins: Mapping[str, list[str]] | None = None) -> None:
+        self._paths, self._twins = set(paths), twins or {}
 
     def find(self, typed: str) -> list[str]:
         """Return the images that fit best: one, none, or several if it is ambiguous."""
@@ -53,7 +53,11 @@ class Matcher:
             whole, tails = defaultdict(list), defaultdict(list)
             for image in sorted(self._paths):
                 path = fold(_tidy(image))
-                for form in {path, splitext(path)[0]}:
+                for form in {
+                    path,
+                    splitext(path)[0],
+                    *(fold(_tidy(raw)) for raw in self._twins.get(image, ())),
+                }:
                     whole[form].append(image)
                     parts = form.split("/")
                     for start in range(1, len(parts)):

@@ -8,16 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from posixpath import splitext
 
 from tagloom.errors import TagloomError
 from tagloom.files import write_text
 from tagloom.inputs.content import content_id
-from tagloom.inputs.images import is_image
+from tagloom.inputs.images import RAW_SUFFIXES, is_image
 from tagloom.inputs.own_tables import is_table, records_by_image, records_id
 from tagloom.parallel import thread_map
 
 STATE_FOLDER = ".tagloom"
 IMAGE_SUFFIXES = {
+    *RAW_SUFFIXES,
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
     *(".heic", ".heif", ".avif", ".jp2", ".ppm", ".pgm", ".pbm", ".jxl", ".psd"),
 }
@@ -33,6 +35,8 @@ class Manifest:
     root: Path
     ids: dict[str, str] = field(default_factory=dict)  # path -> content id
     skipped: dict[str, str] = field(default_factory=dict)  # path -> reason
+    twins: dict[str, list[str]] = field(default_factory=dict)  # path -> RAW files of the same shot
+    sidecars: list[str] = field(default_factory=list)
 
     @cached_property
     def paths(self) -> dict[str, str]:
@@ -75,6 +79,10 @@ def scan(images: Path, memory: Path | None = None) -> Manifest:
         return content
 
     names = sorted(found)
+    manifest.sidecars = [name for name in names if _suffix(name) == ".xmp"]
+    manifest.twins = _twins(names)
+    set_aside = {*manifest.sidecars, *(raw for raws in manifest.twins.values() for raw in raws)}
+    names = [name for name in names if name not in set_aside]
     for name, content in zip(names, thread_map(identify, names), strict=True):
         printable = name.encode(errors="replace").decode()
         if isinstance(content, OSError):
@@ -111,6 +119,16 @@ def _walk(manifest: Manifest, prefix: str, above: frozenset[Path]) -> Iterator[s
             yield from _walk(manifest, f"{prefix}{entry.name}/", above | {folder})
         elif entry.is_symlink() or entry.is_file():
             yield prefix + entry.name
+
+
+def _twins(names: list[str]) -> dict[str, list[str]]:
+    """A RAW file beside a JPEG or HEIC of the same name is the same photo."""
+    developed = {splitext(name)[0]: name for name in names if _suffix(name) in (".jpg", ".jpeg", ".heic")}
+    twins: dict[str, list[str]] = {}
+    for name in names:
+        if _suffix(name) in RAW_SUFFIXES and splitext(name)[0] in developed:
+            twins.setdefault(developed[splitext(name)[0]], []).append(name)
+    return twins
 
 
 def _suffix(name: str) -> str:

@@ -95,11 +95,16 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) 
     write_text(path, text.getvalue())
 
 
+def decode_text(content: bytes) -> str | None:
+    """Decode text in one of the encodings that spreadsheets and cameras write."""
+    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
+    return None if decoded is None else str(decoded).removeprefix("\ufeff")
+
+
 def _read_text(path: Path) -> Iterable[Sequence[object]]:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
-    if decoded is None:
+    if (text := decode_text(path.read_bytes())) is None:
         raise TagloomError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
-    lines = io.StringIO(str(decoded).removeprefix("\ufeff"), newline="").readlines()
+    lines = io.StringIO(text, newline="").readlines()
     header = next((line for line in lines if _is_header(re.split("[,;\t]", line))), None)
     if header is None:
         raise _no_header(path)

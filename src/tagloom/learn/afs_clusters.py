@@ -65,15 +65,11 @@ class AFSClusters:
         return relation
 
     def validity(self, descriptions: list[Description]) -> float:
-        """How far rows belong to two clusters at once, against how far to one. Lower is better.
-
-        A hundredth of the rows is added to the overlap, so that where there is next to none, the
-        clusters that cover more win.
-        """
+        """How far rows belong to two clusters at once, against how far to one. Lower is better."""
         overlap = np.max(
             [self.meets(join(*pair)) for pair in combinations(descriptions, 2)], axis=0, initial=0
         )
-        return (np.mean(overlap) + 0.01) / np.max(list(map(self.meets, descriptions)), axis=0).mean()
+        return np.mean(overlap) / np.max(list(map(self.meets, descriptions)), axis=0).mean()
 
 
 def join(*descriptions: Description) -> Description:

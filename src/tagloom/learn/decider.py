@@ -7,7 +7,7 @@ import numpy as np
 
 from tagloom.labels import YES
 from tagloom.learn.calibration import LabelCalibrator
-from tagloom.learn.thresholds import choose_thresholds
+from tagloom.learn.thresholds import choose_thresholds, precise_thresholds
 from tagloom.metrics import annotation_scores
 
 RARITIES = (0, 0.25, 0.5, 0.75)
@@ -33,6 +33,9 @@ class Decider(LabelCalibrator):
         that give the best mean F1 per label when each image gets this many. Otherwise rank by
         probability.
     own_order : rank by the learner's own scores instead, as a published baseline does.
+    precision : the share of each label's kept tags that must be right. None seeks the best F1.
+    doubt : if `exclusive`, and told how typical each image is, keep nothing on an image that is
+        less so than all but this share of the training images. From 1 up it is typical enough.
     """
 
     def __init__(
@@ -41,18 +44,32 @@ class Decider(LabelCalibrator):
         exclusive: bool = False,
         words: int | None = 5,
         own_order: bool = False,
+        precision: float | None = None,
+        doubt: float = 0,
     ) -> None:
         self.independence = independence
         self.exclusive = exclusive
         self.words = words
         self.own_order = own_order
+        self.precision = precision
+        self.doubt = doubt
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, typical: np.ndarray | None = None) -> Self:
         """Fit on held-out scores and their yes/no/unknown matrix."""
         labels = np.asarray(y)
         chances = super().fit(X, labels).predict_proba(X)
         examples = (labels == YES).sum(axis=0)
-        self.thresholds_ = choose_thresholds(np.where(examples > 1, chances, np.nan), labels)
+        held_out = np.where(examples > 1, chances, np.nan)
+        if self.exclusive:
+            held_out *= ~(held_out < chances.max(axis=1, keepdims=True))
+        self.thresholds_ = (
+            precise_thresholds(held_out, labels, self.precision)
+            if self.precision
+            else choose_thresholds(held_out, labels)
+        )
+        self.least_typical_ = -np.inf
+        if self.exclusive and typical is not None and np.isfinite(typical).any():
+            self.least_typical_ = min(float(np.nanquantile(typical, self.doubt, method="lower")), 1)
         self.examples_ = np.where(examples > 0, examples, np.median(examples[examples > 0]))
         self.rarity_, self.offset_ = 0.0, 0.0
         scored = np.flatnonzero(np.isfinite(chances).all(axis=1))[: 20 * JUDGED_TOGETHER]
@@ -60,7 +77,7 @@ class Decider(LabelCalibrator):
             self.rarity_, self.offset_ = self._best_order(chances[scored], labels[scored], self.words)
         return self
 
-    def decide(self, X: Any) -> Decisions:
+    def decide(self, X: Any, typical: np.ndarray | None = None) -> Decisions:
         """Return probabilities, ranks from 1, and which tags are kept."""
         chances = self.predict_proba(X)
         priority = (
@@ -74,6 +91,8 @@ class Decider(LabelCalibrator):
         kept = chances >= self.thresholds_
         if self.exclusive:
             kept &= rank == 1
+        if typical is not None:
+            kept[typical < self.least_typical_] = False
         return Decisions(chances.astype(np.float32), rank, kept)
 
     def _priority(self, chances: np.ndarray, rarity: float, offset: float) -> np.ndarray:

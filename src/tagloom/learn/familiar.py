@@ -8,6 +8,7 @@ from tagloom.learn.kernel import BLOCK, KernelTagger
 from tagloom.parallel import blocks
 
 STRANGEST = 0.05  # this share of the training images themselves are faded a little
+MOST_USUAL = 0.55  # among bursts, nearest examples are far nearer than a new image's will be
 
 
 class FadingKernelTagger(KernelTagger):
@@ -21,8 +22,9 @@ class FadingKernelTagger(KernelTagger):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit, and learn how near a nearest example usually is."""
         super().fit(X, y)
-        nearest = self._nearest(np.asarray(X), training=True)
-        self.usual_ = max(float(np.quantile(nearest, STRANGEST)), 0.1)
+        nearest = self.nearest(X, training=True)
+        self.usual_ = float(np.clip(np.quantile(nearest, STRANGEST), 0.1, MOST_USUAL))
+        self.left_out_nearest_ = nearest
         self.left_out_ *= self._fade(nearest)[:, None]
         return self
 
@@ -32,13 +34,14 @@ class FadingKernelTagger(KernelTagger):
 
     def familiarity(self, X: Any) -> np.ndarray:
         """Return the factor, from 0 to 1, on each sample's scores."""
-        return self._fade(self._nearest(np.asarray(X), training=False))
+        return self._fade(self.nearest(X))
 
     def _fade(self, nearest: np.ndarray) -> np.ndarray:
         return np.clip(2 * nearest / self.usual_ - 1, 0, 1)
 
-    def _nearest(self, X: np.ndarray, training: bool) -> np.ndarray:
-        nearest = []
+    def nearest(self, X: Any, training: bool = False) -> np.ndarray:
+        """Return each sample's cosine with the nearest example; in `training`, other than itself."""
+        X, nearest = np.asarray(X), []
         for part in blocks(len(X), BLOCK):
             cosines = X[part] @ self.points_.T
             if training:

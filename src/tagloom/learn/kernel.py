@@ -19,7 +19,8 @@ class KernelTagger(Tagger):
     """Regress each label's 0/1 value on the kernel exp(-gamma / 2 * |x - y|²).
 
     On unit vectors that is exp(gamma * (cosine - 1)). A score is about the share of such images
-    that have the label. Unknown values count as the label's base rate.
+    that have the label. Where most of a sample's labels are unknown, as after a review, they are filled in
+    from the other samples; a stray unknown counts as the label's base rate.
 
     Parameters
     ----------
@@ -61,7 +62,19 @@ class KernelTagger(Tagger):
         check_scalar(self.ridge, "ridge", Real, min_val=0, include_boundaries="neither")
         X = validate_data(self, X, dtype=[np.float64, np.float32])
         labels = self._read_labels(y, len(X))
-        targets = np.where(labels == UNKNOWN, base_rates(labels).astype(np.float32), labels == YES)
+        unknown = labels == UNKNOWN
+        targets = np.where(unknown, base_rates(labels).astype(np.float32), labels == YES)
+        mostly_known = 2 * unknown[:, ~unknown.all(axis=0)].sum(axis=1) < np.sum(~unknown.all(axis=0))
+        if mostly_known.all() or not mostly_known.any():
+            return self._fit(X, labels, targets)
+        # What the others predict leaves no residual, so filling it in pulls no score either way.
+        left_out = self._fit(X[mostly_known], labels[mostly_known], targets[mostly_known]).left_out_
+        rest = ~mostly_known
+        targets[rest] = np.where(unknown[rest], self._regress(X[rest]), targets[rest])
+        self._fit(X, labels, targets).left_out_[mostly_known] = left_out
+        return self
+
+    def _fit(self, X: np.ndarray, labels: np.ndarray, targets: np.ndarray) -> Self:
         self.point_rows_ = np.arange(len(X))
         if len(X) > self.max_exact:
             drawn = check_random_state(self.random_state).permutation(len(X))
@@ -74,7 +87,9 @@ class KernelTagger(Tagger):
     def label_scores(self, X: Any) -> np.ndarray:
         """Return the regression's values."""
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        return self._regress(validate_data(self, X, dtype=[np.float64, np.float32], reset=False))
+
+    def _regress(self, X: np.ndarray) -> np.ndarray:
         return np.concatenate([self.kernel(X[part]) @ self.dual_ for part in blocks(len(X), BLOCK)])
 
     def kernel(self, X: np.ndarray) -> np.ndarray:

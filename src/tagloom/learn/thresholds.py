@@ -5,6 +5,8 @@ import numpy as np
 from tagloom.labels import UNKNOWN, YES
 
 LOWEST = 0.3  # a tag less likely than this is never kept
+LEAST_RIGHT = 4  # held-out tags that must have been right before a precision is vouched for
+PROMISE = 6  # the probabilities count for as much as this many held-out tags
 WEIGHT_OF_ALL = 20  # a label with this many examples counts as much as all labels together
 
 
@@ -19,6 +21,27 @@ def choose_thresholds(chances: np.ndarray, labels: np.ndarray) -> np.ndarray:
     own = [best_cut(c[u], y[u]) for c, y, u in zip(chances.T, yes.T, usable.T, strict=True)]
     examples = (yes & usable).sum(axis=0)
     return (examples * own + WEIGHT_OF_ALL * shared) / (examples + WEIGHT_OF_ALL)
+
+
+def precise_thresholds(chances: np.ndarray, labels: np.ndarray, precision: float) -> np.ndarray:
+    """Return each label's lowest cut at which its held-out tags reach a precision, or infinity.
+
+    A few tags prove little, so their record is blended with what their probabilities promise.
+    """
+    thresholds, cuts = np.full(labels.shape[1], np.inf), np.linspace(LOWEST, 0.995, 140)
+    for label, (own, truth) in enumerate(zip(chances.T, labels.T, strict=True)):
+        likely = (own >= LOWEST) & (truth != UNKNOWN)
+        kept = own[likely] >= cuts[:, None]
+        count, right, promised = (
+            kept.sum(axis=1),
+            kept @ (truth[likely] == YES).astype(float),
+            kept @ own[likely],
+        )
+        estimate = (right + PROMISE * promised / np.maximum(count, 1)) / (count + PROMISE)
+        if (good := (estimate >= precision) & (right >= LEAST_RIGHT)).any():
+            # Where no held-out tag lies just above the cut, nothing shows that such tags are right.
+            thresholds[label] = max(cuts[good][0], min(own[likely][kept[good][0]].min(), precision - 0.25))
+    return thresholds
 
 
 def best_cut(chances: np.ndarray, yes: np.ndarray) -> float:

@@ -49,8 +49,10 @@ def _check_paths(config: Config, needs_labels: bool) -> None:
         raise TagloomError(f"The images folder {config.images} {problem}.")
     elif config.labels is None and needs_labels:
         raise TagloomError(
-            "Say where the labels are: a file with the columns image,labels, or `folders` if each "
-            "class has a folder (--labels FILE|folders, or labels= in the config)."
+            "Say where the labels are: a file with the columns image,labels, `folders` if each "
+            "class has a folder, or `keywords` (--labels FILE|folders|keywords, or labels= in the config)."
         )
     elif isinstance(config.labels, Path) and not config.labels.is_file():
-        raise TagloomError(f"The label file {config.labels} does not exist. Give a file, or `folders`.")
+        raise TagloomError(
+            f"The label file {config.labels} does not exist. Give a file, `folders` or `keywords`."
+        )

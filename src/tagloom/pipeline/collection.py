@@ -1,41 +1,55 @@
 """The images of a run and what the user has said about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from tagloom.inputs.scan import Manifest
-from tagloom.labels import UNKNOWN, Labels
+from tagloom.labels import NO, YES, Labels
 from tagloom.pipeline.artifacts import Artifact
 
 
 @dataclass
 class Collection:
-    """`labels` and `sides` are by path."""
+    """Each value has one of two sources: `given` by the label file or keywords, or an answer in a review."""
 
     manifest: Manifest
-    labels: Labels
-    source: str
-    sides: dict[str, str]
-    notes: list[str]
+    given: Labels  # by path
     task: str
-    demo: bool
+    source: str = ""
+    answers: list[tuple[str, str, int]] = field(default_factory=list)  # path, label, YES or NO
+    sides: dict[str, str] = field(default_factory=dict)  # path -> "train" or "test"
+    bursts: dict[str, str] = field(default_factory=dict)  # content id -> one member of its burst
+    notes: list[str] = field(default_factory=list)
+    demo: bool = False
+
+    @cached_property
+    def labels(self) -> Labels:
+        """All that is known, by path. An answer overrules what was given, and says nothing of other labels."""
+        names = sorted({*self.given.names, *(label for _, label, value in self.answers if value == YES)})
+        answers = [answer for answer in self.answers if answer[1] in names]
+        labels = self.given.over(names, NO).of(
+            sorted({*self.given.images, *(path for path, _, _ in answers)})
+        )
+        row = {path: number for number, path in enumerate(labels.images)}
+        for path, label, value in answers:
+            labels.matrix[row[path], names.index(label)] = value
+        return labels
+
+    @cached_property
+    def rejected(self) -> dict[str, list[str]]:
+        """The labels that the user has rejected, by content id."""
+        rejected: dict[str, list[str]] = {}
+        for path, label, value in self.answers:
+            if value == NO:
+                rejected.setdefault(self.manifest.ids[path], []).append(label)
+        return rejected
 
     @cached_property
     def files(self) -> dict[str, Path]:
         """Where each content can be read."""
         return {image: self.manifest.root / path for image, path in self.manifest.paths.items()}
-
-    def by_content(self, paths: list[str]) -> Labels:
-        """Join the labels of copies of one image, and order the images by content."""
-        contents = [self.manifest.ids[path] for path in paths]
-        images, copy_of = np.unique(contents, return_inverse=True)
-        matrix = np.full((len(images), len(self.labels.names)), UNKNOWN, np.int8)
-        np.maximum.at(matrix, copy_of, self.labels.of(paths).matrix)
-        return Labels(images.tolist(), self.labels.names, matrix)
 
     def tree(self) -> dict[str, Any]:
         """Return the form that is saved."""
@@ -44,12 +58,14 @@ class Collection:
             "ids": self.manifest.ids,
             "skipped": self.manifest.skipped,
         }
-        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return fields | {"manifest": manifest, "labels": self.labels.tree()}
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {
+            "manifest": manifest,
+            "given": self.given.tree(),
+        }
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a saved `tree`."""
         tree = Artifact(path).get()
         manifest = Manifest(**tree["manifest"] | {"root": Path(tree["manifest"]["root"])})
-        return cls(**tree | {"manifest": manifest, "labels": Labels(**tree["labels"])})
+        return cls(**tree | {"manifest": manifest, "given": Labels(**tree["given"])})

@@ -56,8 +56,10 @@ def _held_out(sources: Sources, flow: Flow, read: str, folds: np.ndarray) -> np.
     """Each training image's result from fits that did not see its labels; NaN if there is none."""
     node = sources.chain[source(read)]
     if not node.cross_fitted:
-        exact = getattr(node.instance, "leaves_one_out", False)
-        return node.instance.left_out(flow.models[source(read)]) if exact else flow[read]
+        if not getattr(node.instance, "leaves_one_out", False):
+            return flow[read]
+        outputs = named(node.instance.left_out(flow.models[source(read)]))
+        return outputs[read.partition(".")[2] or next(iter(outputs))]
     one = sources.flow(flow.images[:1])[read]
     result = np.full((len(folds), *one.shape[1:]), np.nan, np.float32)
     for fold in np.unique(folds):

@@ -12,6 +12,7 @@ from tagloom.pipeline.digests import digest
 from tagloom.pipeline.specs import Spec
 
 STATE = Path(STATE_FOLDER)
+HASHES = STATE / "hashes.json"
 
 
 class Job(BaseModel):

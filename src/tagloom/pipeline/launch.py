@@ -2,12 +2,10 @@
 
 import json
 import os
-import shutil
 import time
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from joblib import cpu_count, parallel_config
 
 from tagloom.errors import TagloomError, some
@@ -16,6 +14,7 @@ from tagloom.pipeline.checks import check_config
 from tagloom.pipeline.config import load_config
 from tagloom.pipeline.gathering import gather, gather_unlabelled
 from tagloom.pipeline.jobs import STATE, Plan
+from tagloom.pipeline.locking import lock_folder
 from tagloom.pipeline.plan_faces import FacesPlanner
 from tagloom.pipeline.plan_tagging import TaggingPlanner
 from tagloom.pipeline.recipes import chain_of
@@ -24,7 +23,6 @@ from tagloom.pipeline.sweeps import grids_of
 
 # Names the plan of the run in progress, for the Snakefile to find when it is parsed again.
 PLAN_VARIABLE = "TAGLOOM_PLAN"
-_locks: list[FileLock] = []  # held until the process ends
 
 
 def plan_for(workflow: Any) -> Plan:
@@ -40,12 +38,14 @@ def start(config: Config, cores: int) -> Plan:
     """Plan a run, and hold its output folder for as long as this process lives."""
     cores, faces = min(cores, cpu_count()), check_config(config)
     plan = Plan(out=config.out, cache=config.cache or STATE / "cache")
-    _lock(config.out)
+    lock_folder(config.out)
     started = time.perf_counter()
     with parallel_config("threading", n_jobs=cores):
-        collection = (gather_unlabelled if faces else gather)(config, config.out / STATE / "hashes.json")
+        collection = (gather_unlabelled if faces else gather)(config)
     seconds = time.perf_counter() - started
-    config = config.model_copy(update={"task": collection.task})
+    # From here on these two settings say what was found. A few bursts hardly flatter leave-one-out.
+    config = config.model_copy(update={"task": collection.task}, deep=True)
+    config.evaluation.bursts = len(set(collection.bursts.values())) < 0.9 * len(collection.bursts)
     chains = {method: chain_of(config, method) for method in config.methods}
     (FacesPlanner if faces else TaggingPlanner)(plan, config, collection, cores).add_run(chains, seconds)
     _claim(plan, config)
@@ -55,20 +55,6 @@ def start(config: Config, cores: int) -> Plan:
     write_text(config.out / STATE / "plan.json", plan.model_dump_json())
     os.environ[PLAN_VARIABLE] = str(config.out / STATE / "plan.json")
     return plan
-
-
-def _lock(out: Path) -> None:
-    try:
-        (out / STATE).mkdir(parents=True, exist_ok=True)
-        lock = FileLock(out / STATE / "lock")
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise TagloomError(f"Another run is using {out}. Wait for it, or choose another folder.") from None
-    except OSError as error:
-        raise TagloomError(f"The output folder {out} cannot be written: {error.strerror}.") from error
-    _locks.append(lock)
-    # Snakemake's own lock survives a kill. Ours does not, so any that is there now is stale.
-    shutil.rmtree(out / ".snakemake/locks", ignore_errors=True)
 
 
 def _claim(plan: Plan, config: Config) -> None:

@@ -33,6 +33,7 @@ class Model:
     estimators: dict[str, Any]
     root: Path
     examples: dict[str, str]
+    rejected: dict[str, list[str]]  # by content id, labels that the user has said no to
 
     @classmethod
     def load(cls, folder: Path | str, method: str | None = None) -> Self:
@@ -52,7 +53,15 @@ class Model:
         tree = file.get()
         chain = {name: Node(**node) for name, node in tree["chain"].items()}
         estimators = {name: restore(chain[name], state) for name, state in tree["states"].items()}
-        return cls(tree["method"], tree["labels"], chain, estimators, Path(tree["root"]), tree["examples"])
+        return cls(
+            tree["method"],
+            tree["labels"],
+            chain,
+            estimators,
+            Path(tree["root"]),
+            tree["examples"],
+            tree["rejected"],
+        )
 
     def save(self, path: Path) -> None:
         """Write the model, with each step's settings and code digest."""
@@ -63,6 +72,7 @@ class Model:
             "labels": self.labels,
             "root": str(self.root),
             "examples": self.examples,
+            "rejected": self.rejected,
         }
         save(path, {"format": FORMAT, **about, "chain": chain, "states": states})
 
@@ -99,7 +109,9 @@ class Model:
         """Yield `score`, `rank` and `kept`, a batch of images at a time."""
         items = list(files.items())
         for part in blocks(len(items), BATCH):
-            yield self.flow(dict(items[part])).rows(FINAL, files)
+            rows = self.flow(dict(items[part])).rows(FINAL, files)
+            veto(rows.outputs, rows.images, self.labels, self.rejected)
+            yield rows
 
     def tag(self, files: Iterable[Path | str]) -> dict[str, list[str]]:
         """Return each file's kept labels, likeliest first. A file that is no image is left out."""
@@ -112,6 +124,16 @@ class Model:
         """Return each image's kept labels, likeliest first."""
         rows = zip(decisions.images, *(decisions.outputs.get(o, []) for o in ("score", "kept")), strict=True)
         return {image: likeliest_first(self.labels, score, kept) for image, score, kept in rows}
+
+
+def veto(
+    outputs: Mapping[str, Any], images: list[str], labels: list[str], rejected: Mapping[str, list[str]]
+) -> None:
+    """Clear `score` and `kept` in place wherever the user has said no."""
+    for row, image in enumerate(images):
+        if image in rejected:
+            for name in outputs.keys() & {"score", "kept"}:
+                outputs[name][row, np.isin(labels, rejected[image])] = 0
 
 
 def likeliest_first(labels: list[str], score: np.ndarray, chosen: np.ndarray) -> list[str]:

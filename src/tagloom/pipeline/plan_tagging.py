@@ -20,7 +20,7 @@ class TaggingPlanner(Planner):
     """Each method is fitted for tagging, measured on the trials, and swept on validation images."""
 
     report_script, report_module = "report", "tagloom.report.tagging"
-    report_files = (*Planner.report_files, "tags.csv")
+    report_files = (*Planner.report_files, "tags.csv", "suspects.csv")
 
     def add_method(self, method: str, chain: Chain) -> MethodView:
         if self.collection.task != "classification" and any(
@@ -81,7 +81,7 @@ class TaggingPlanner(Planner):
         trials, keys = [], []
         for split in splits:
             ids = [self.collection.manifest.ids[path] for path in split.test]
-            truth = self.plan.keep({"labels": self.collection.labels.of(split.test).tree(), "ids": ids})
+            truth = self.plan.keep({"labels": self.collection.given.of(split.test).tree(), "ids": ids})
             wiring = Wiring(self.workshop, method, chain, split, tolerant)
             trials.append(Trial(sources=wiring.results(list(dict.fromkeys(ids))), truth=truth))
             keys.append([wiring.keys[FINAL], truth.name])

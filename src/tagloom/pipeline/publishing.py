@@ -11,6 +11,7 @@ from pyarrow import parquet
 
 from tagloom.files import replacing, write_text
 from tagloom.pipeline.artifacts import Artifact, save
+from tagloom.pipeline.chain import FINAL
 from tagloom.pipeline.collection import Collection
 from tagloom.pipeline.folders import MODEL_FILE
 from tagloom.pipeline.results import decisions_by_path, model_of
@@ -41,8 +42,14 @@ def publish(spec: PublishSpec) -> dict[str, Any]:
         for table in _scores(spec.sources, collection):
             writer.write_table(table)
     metrics = {"method": spec.method, "demo": collection.demo} | Artifact(spec.metrics).get("metrics")
-    write_text(folder / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False))
     model = model_of(spec.method, spec.sources, collection)
+    decider, cuts = (
+        model.chain[FINAL].settings,
+        zip(model.labels, model.estimators[FINAL].thresholds_.tolist(), strict=True),
+    )
+    metrics["asked_precision"] = decider.get("precision")
+    metrics["thresholds"] = {label: cut if cut <= 1 else None for label, cut in cuts}
+    write_text(folder / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False))
     model.save(folder / MODEL_FILE)
     save(folder / FILE, build_index(spec.sources, collection))
     for view in views_of(model):

@@ -13,7 +13,7 @@ from tagloom.steps import step_class
 from tagloom.steps.base import FittedStep, ImageStep, Step
 
 # A step that has a setting of one of these names takes the run's value, unless it is given its own.
-SHARED_SETTINGS = ("backbone", "int8", "seed", "task", "words")
+SHARED_SETTINGS = ("backbone", "int8", "seed", "task", "words", "precision")
 
 
 def recipe_of(config: Config, method: str, via: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -48,7 +48,9 @@ def chain_of(config: Config, method: str) -> Chain:
                 add(before, (*via, name))
         reads = [read for read in reads if source(read) in (*chain, IMAGE)]
         _check_reads(f"{method}.{name}", step, reads, chain)
-        chain[name] = _node(str(recipe[name]["step"]), step, reads, chain, last=name == FINAL)
+        chain[name] = _node(
+            str(recipe[name]["step"]), step, reads, chain, name == FINAL, config.evaluation.bursts
+        )
 
     if FINAL not in steps:
         raise TagloomError(f"The method {method!r} needs a last step named {FINAL!r}.")
@@ -90,7 +92,7 @@ def _check_reads(where: str, step: Step, reads: list[str], chain: Chain) -> None
         raise TagloomError(f"{where} is fitted, and must read features from another step.")
 
 
-def _node(step_name: str, step: Step, reads: list[str], chain: Chain, last: bool) -> Node:
+def _node(step_name: str, step: Step, reads: list[str], chain: Chain, last: bool, bursts: bool) -> Node:
     engine = "tagloom.pipeline.fitting" if isinstance(step, FittedStep) else "tagloom.pipeline.flow"
     code = digest(code_digest(type(step).__module__), code_digest(engine))
     common: dict[str, Any] = {
@@ -102,7 +104,7 @@ def _node(step_name: str, step: Step, reads: list[str], chain: Chain, last: bool
     if not isinstance(step, FittedStep):
         return Node(**common, code=code, kind="image", stored=True, cross_fitted=False)
     after_folds = any(chain[source(read)].cross_fitted for read in reads)
-    needs_folds = step.supervised and not getattr(step, "leaves_one_out", False)
+    needs_folds = step.supervised and (bursts or not getattr(step, "leaves_one_out", False))
     cross_fitted = not last and (after_folds or needs_folds)
     return Node(
         **common,

@@ -6,7 +6,7 @@ import numpy as np
 
 from tagloom.parallel import blocks
 from tagloom.pipeline.collection import Collection
-from tagloom.pipeline.model import Model
+from tagloom.pipeline.model import Model, veto
 from tagloom.pipeline.specs import Sources
 
 
@@ -15,16 +15,29 @@ def model_of(method: str, sources: Sources, collection: Collection) -> Model:
     estimators = {name: sources.model(name) for name in sources.models}
     paths = collection.manifest.paths
     examples = {image: paths[image] for image in sources.trained_on}
-    return Model(method, sources.vocabulary, sources.chain, estimators, collection.manifest.root, examples)
+    return Model(
+        method,
+        sources.vocabulary,
+        sources.chain,
+        estimators,
+        collection.manifest.root,
+        examples,
+        collection.rejected,
+    )
 
 
 def decisions_by_path(
     sources: Sources, collection: Collection, *outputs: str
 ) -> Iterator[tuple[list[str], list[np.ndarray]]]:
-    """Yield paths in order, a batch at a time, with some of the last step's outputs for them."""
+    """Yield paths in order, a batch at a time, with some of the last step's outputs for them.
+
+    A label that the user has rejected is not kept, and its score is 0.
+    """
     decisions, ids = sources.decisions, collection.manifest.ids
     scored = set(decisions.images)
     paths = [path for path, image in ids.items() if image in scored]
     for part in blocks(len(paths), max(1, 20_000_000 // len(sources.vocabulary))):
         images = [ids[path] for path in paths[part]]
-        yield paths[part], [np.asarray(decisions.column(output, images)) for output in outputs]
+        columns = {output: decisions.column(output, images) for output in outputs}
+        veto(columns, images, sources.vocabulary, collection.rejected)
+        yield paths[part], list(map(np.asarray, columns.values()))

@@ -13,12 +13,19 @@ def _listed(value: Any) -> Any:
     return [] if value is None else value
 
 
+def _share(value: Any) -> Any:
+    """Let `90%` and `90` stand for 0.9."""
+    number = float(str(value).replace(",", ".").removesuffix("%"))
+    return number / 100 if number > 1 else number
+
+
 def _grids(value: Any) -> Any:
     return [value] if isinstance(value, dict) and value else value or []
 
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Place = Annotated[Path, BeforeValidator(lambda value: Path(str(value)).expanduser().absolute())]
+Places = Annotated[list[Place], BeforeValidator(_listed)]
 
 
 class Evaluation(BaseModel, extra="forbid"):
@@ -31,18 +38,21 @@ class Evaluation(BaseModel, extra="forbid"):
     folds: int = Field(ge=2, le=20)
     words: PositiveInt
     part: Literal["right_eye", "left_eye", "nose", "mouth"]
-    references: Annotated[list[Place], BeforeValidator(_listed)]
+    references: Places
+    bursts: bool
 
 
 class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     """Every setting of a run. `recipes` gathers the top-level keys that define methods."""
 
     images: Place | None
-    labels: Literal["folders"] | Place | None = Field(union_mode="left_to_right")
+    labels: Literal["folders", "keywords"] | Place | None = Field(union_mode="left_to_right")
+    reviews: Places
     out: Place
     cache: Place | None
     methods: Names = Field(min_length=1)
     task: Literal["auto", "tagging", "classification"]
+    precision: Annotated[float, BeforeValidator(_share), Field(gt=0, lt=1)] | None
     backbone: Literal["fast", "accurate"]
     int8: bool
     words: Names

@@ -1,4 +1,4 @@
-"""Which images are learned from and which are held out. Copies of an image stay together."""
+"""Which images are learned from and which are held out. Copies and bursts stay together."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,24 +33,27 @@ class Split:
 
 
 class Splits:
-    """`final` is for the model that tags; `trials` measure it; `protocol` says how, in words."""
+    """`final` is for the model that tags; `trials` measure it; `protocol` says how, in words.
+
+    An image that is known only from a review is never a test image: the model itself chose it.
+    """
 
     def __init__(self, collection: Collection, config: Config) -> None:
-        self._collection, self._config = collection, config
-        ids, settings = collection.manifest.ids, config.evaluation
+        self._collection, self._config, self._ids = collection, config, collection.manifest.ids
         self._words = {tidy_label(word).casefold() for word in config.words}
+        self._testable, settings = set(collection.given.images), config.evaluation
         test = [path for path, side in collection.sides.items() if side == "test"]
-        tested = {ids[path] for path in test}
+        tested = {self._ids[path] for path in test}
         # Only these may be learned from: a copy of a test image is a test image.
-        self._pool = [path for path in collection.labels.images if ids[path] not in tested]
-        if len({ids[path] for path in self._pool}) < 2:
+        self._pool = [path for path in collection.labels.images if self._ids[path] not in tested]
+        if len({self._ids[path] for path in self._pool}) < 2:
             raise TagloomError("At least two labelled images must be left for training.")
-        labelled = set(collection.labels.images)
-        self.final = self._split(self._pool, sorted(labelled.intersection(test)))
+        self.final = self._split(self._pool, sorted(self._testable.intersection(test)))
         if self.final.test:
             self.trials, self.protocol = [self.final], "the test images of your split"
             return
-        trials = [self._hold_out(repeat) for repeat in range(settings.repeats)]
+        seeds = range(config.seed, config.seed + settings.repeats)
+        trials = (self._draw(self._pool, settings.train_per_class, seed) for seed in seeds)
         self.trials = [split for split in trials if split.test]
         self.protocol = f"a seeded {settings.holdout:.0%} of the labelled images, held out"
         if settings.train_per_class:
@@ -62,49 +65,51 @@ class Splits:
     def validation(self) -> Split:
         """A split of the first trial's training images, for choosing settings."""
         learned = set((self.trials or [self.final])[0].training.images)
-        pool = [path for path in self._pool if self._collection.manifest.ids[path] in learned]
-        split = self._draw(pool, self._config.evaluation.holdout, None, self._config.seed)
+        split = self._draw(
+            [path for path in self._pool if self._ids[path] in learned], None, self._config.seed
+        )
         if not split.test:
             raise TagloomError("A sweep needs more labelled images: none can be spared to judge it.")
         return split
 
-    def _hold_out(self, repeat: int) -> Split:
-        settings = self._config.evaluation
-        return self._draw(self._pool, settings.holdout, settings.train_per_class, self._config.seed + repeat)
+    def _burst(self, path: str) -> str:
+        return self._collection.bursts.get(self._ids[path], self._ids[path])
 
-    def _draw(self, pool: list[str], share: float, per_class: int | None, seed: int) -> Split:
-        labels = self._collection.by_content(pool)
-        order, stratum, place = _stratify(labels, seed)
+    def _draw(self, pool: list[str], per_class: int | None, seed: int) -> Split:
+        testable, share = [path for path in pool if path in self._testable], self._config.evaluation.holdout
+        bursts = self._collection.given.of(testable).merged(map(self._burst, testable))
+        order, stratum, place = _stratify(bursts, seed)
         if per_class is None:
-            steps = np.floor(np.arange(len(order) + 1) * share + 0.5)
-            held = (np.diff(steps) > 0) & (np.bincount(stratum)[stratum] > 1)
-            held &= (place > 0) | (share <= 0.5)  # no stratum is held out whole
+            held = np.diff(np.floor(np.arange(len(order) + 1) * share + 0.5)) > 0
+            held &= (np.bincount(stratum)[stratum] > 1) & (
+                (place > 0) | (share <= 0.5)
+            )  # no stratum goes whole
         else:
             if self._collection.task != "classification":
                 raise TagloomError("evaluation.train_per_class needs one label on every image.")
             if few := [
-                n for n, count in zip(labels.names, labels.examples, strict=True) if count <= per_class
+                n for n, count in zip(bursts.names, bursts.examples, strict=True) if 0 < count <= per_class
             ]:
                 raise TagloomError(
                     f"evaluation.train_per_class is {per_class}, which leaves no test image for: {some(few)}."
                 )
             held = place >= per_class
-        tested = {labels.images[i] for i in order[held]}
-        ids = self._collection.manifest.ids
-        return self._split([p for p in pool if ids[p] not in tested], [p for p in pool if ids[p] in tested])
+        tested = {bursts.images[i] for i in order[held]}
+        train = [path for path in pool if self._burst(path) not in tested]
+        return self._split(train, [path for path in testable if self._burst(path) in tested])
 
     def _split(self, train: list[str], test: list[str]) -> Split:
-        labels = self._collection.by_content(train)
-        labels = labels.over(
-            [
-                n
-                for n, count in zip(labels.names, labels.examples, strict=True)
-                if count or n.casefold() in self._words
-            ]
+        by_path = self._collection.labels.of(train)
+        counts = zip(by_path.names, by_path.examples, strict=True)
+        by_path = by_path.over([name for name, count in counts if count or name.casefold() in self._words])
+        labels, bursts = (
+            by_path.merged(self._ids[path] for path in train),
+            by_path.merged(map(self._burst, train)),
         )
-        folds = np.empty(len(labels.images), np.int8)
-        folds[_stratify(labels, self._config.seed)[0]] = np.arange(len(folds)) % self._config.evaluation.folds
-        return Split(labels, folds, test)
+        order, count = _stratify(bursts, self._config.seed)[0], self._config.evaluation.folds
+        fold = {bursts.images[burst]: turn % count for turn, burst in enumerate(order)}
+        folds = [fold[self._collection.bursts.get(image, image)] for image in labels.images]
+        return Split(labels, np.array(folds, np.int8), test)
 
 
 def _stratify(labels: Labels, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

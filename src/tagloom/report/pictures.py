@@ -60,7 +60,7 @@ class Pictures:
             if kept:
                 return Image.open(kept).convert("RGB")
         try:
-            rgb = read_image(read_content(self._files[image], image), self._side)
+            rgb = read_image(read_content(self._files[image], image), self._side, self._files[image])
         except (KeyError, TagloomError):
             return None
         if kept and max(rgb.shape) == self._side:  # a smaller image is as quick to read again

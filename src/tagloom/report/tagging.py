@@ -1,7 +1,7 @@
 """The last job of a tagging run: its report and tags.csv."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from tagloom.report.frame import write_report
 from tagloom.report.gallery import Gallery
 from tagloom.report.pictures import Pictures
 from tagloom.report.plots import line_plot
+from tagloom.report.review import Review
 from tagloom.report.search_box import page_index
 from tagloom.report.sweeps import Sweep
 from tagloom.report.trust import VERDICTS, Quality
@@ -24,7 +25,7 @@ from tagloom.views import views_of
 
 
 def report(spec: ReportSpec) -> dict[str, Any]:
-    """Write tags.csv, skipped.csv, report.html and run.json."""
+    """Write tags.csv, suspects.csv, skipped.csv, report.html and run.json."""
     collection = Collection.load(spec.collection)
     first = next(iter(spec.methods))
     tags, skipped = _new_tags(spec.methods[first].final, collection), _skipped(spec, collection)
@@ -37,12 +38,18 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         "task": collection.task,
         "demo": collection.demo,
         "usable": len(usable),
-        "labelled": len(set(collection.labels.images).intersection(usable)),
+        "labelled": len(set(collection.given.images).intersection(usable)),
+        "answers": len(collection.answers),
+        "in_bursts": sum(n for n in Counter(collection.bursts.values()).values() if n > 1),
         "labels": len(collection.labels.names),
         "new_tags": sum(map(len, tags.values())),
         "tagged": sum(map(bool, tags.values())),
         "notes": collection.notes,
     }
+    run["held_back"] = [label for label, cut in metrics[first]["thresholds"].items() if cut is None]
+    review = Review(spec.methods[first].final, collection)
+    rows = ((q.path, q.label, f"{q.score:.4g}", q.instead) for q in review.suspects)
+    write_csv(Path("suspects.csv"), ["image", "label", "score", "instead"], rows)
     measure = "accuracy" if collection.task == "classification" else "f1"
     sweeps = [Sweep(view, measure) for view in spec.sweeps]
     gallery = Gallery(spec.methods, collection)
@@ -57,9 +64,15 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         metrics=metrics,
         examples=dict(zip(collection.labels.names, collection.labels.examples.tolist(), strict=True)),
         given=Counter(label for labels in tags.values() for label in labels),
-        quality={m: {k: Quality(**v) for k, v in metrics[m].get("labels", {}).items()} for m in metrics},
+        quality={
+            m: defaultdict(Quality, {k: Quality(**v) for k, v in metrics[m].get("labels", {}).items()})
+            for m in metrics
+        },
         verdicts=VERDICTS,
         gallery=gallery,
+        review=review,
+        ids=collection.manifest.ids,
+        root=collection.manifest.root,
         search=page_index(Index(Path(first))),
         curves=_curves(metrics),
         views=views,
@@ -72,7 +85,7 @@ def report(spec: ReportSpec) -> dict[str, Any]:
 def _new_tags(sources: Sources, collection: Collection) -> dict[str, list[str]]:
     """Kept tags that the user has not given, likeliest first. Unlabelled images are all listed."""
     names, tags = sources.vocabulary, {}
-    labels, labelled = collection.labels.over(names), set(collection.labels.images)
+    labels, labelled = collection.labels.over(names), set(collection.given.images)
     for paths, (score, kept) in decisions_by_path(sources, collection, "score", "kept"):
         for path, chances, new in zip(paths, score, kept & (labels.of(paths).matrix != YES), strict=True):
             if new.any() or path not in labelled:

@@ -42,4 +42,6 @@ def build_index(sources: Sources, collection: Collection) -> dict[str, Any]:
             [quantised(np.asarray(shards.column("vector", batch))[:, 0]) for batch in batches]
         )
     joined = [np.concatenate(parts) for parts in zip(*cells, strict=True)]
-    return index_tree(collection.manifest.root, paths, names, joined, vectors, backbone)
+    return index_tree(
+        collection.manifest.root, {path: ids[path] for path in paths}, names, joined, vectors, backbone
+    )

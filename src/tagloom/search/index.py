@@ -1,5 +1,6 @@
 """What a search reads: for each label, the images that may have it; and each image's vector."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,11 @@ class Index:
     def paths(self) -> list[str]:
         """The images, in order."""
         return self._file.get("paths").tobytes().decode().split("\0")
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """Each image's content id."""
+        return self._file.get("ids").astype(str).tolist()
 
     @cached_property
     def root(self) -> Path:
@@ -57,18 +63,19 @@ class Index:
 
 def index_tree(
     root: Path,
-    paths: list[str],
+    ids: Mapping[str, str],
     labels: list[str],
     cells: list[np.ndarray],
     vectors: np.ndarray | None,
     backbone: str | None,
 ) -> dict[str, Any]:
-    """Lay out an index. `cells` are parallel arrays of image, label and value."""
+    """Lay out an index. `ids` maps paths to content ids; `cells` are parallel arrays of image, label and value."""
     images, columns, values = cells
     order = np.argsort(columns, kind="stable")
     tree = {
         "root": str(root),
-        "paths": np.frombuffer("\0".join(paths).encode(), np.uint8),
+        "paths": np.frombuffer("\0".join(ids).encode(), np.uint8),
+        "ids": np.array(list(ids.values()), bytes),
         "labels": labels,
         "starts": np.searchsorted(columns[order], np.arange(len(labels) + 1)),
         "images": images[order].astype(np.int32),

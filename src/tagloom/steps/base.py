@@ -66,7 +66,7 @@ class ImageStep(Step):
 
     def open(self, file: Path, content: str) -> Any:
         """Return what the step gets when it reads `image`."""
-        return read_image(read_content(file, content), self.side)
+        return read_image(read_content(file, content), self.side, file)
 
     def extract(self, *inputs: Any, **_: Any) -> np.ndarray | dict[str, np.ndarray]:
         """Return the result for one image, from one argument for each thing that the step reads."""
@@ -115,6 +115,6 @@ class ScoringStep(FittedStep):
     def apply(self, model: Any, *inputs: Any, **_: Any) -> Column | dict[str, Column]:
         return model.label_scores(*inputs)
 
-    def left_out(self, model: Any) -> np.ndarray:
+    def left_out(self, model: Any) -> Column | dict[str, Column]:
         """Return each training image's result from a fit without it."""
         raise NotImplementedError

@@ -1,5 +1,7 @@
 """Probabilities, ranks and kept tags."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import Field
 
@@ -10,7 +12,7 @@ from tagloom.steps.base import Column, FittedStep
 
 
 class Calibrate(FittedStep):
-    """Reads one or more steps' scores, and gives `score`, `rank` and `kept`."""
+    """Reads one or more steps' scores, and perhaps how typical each image is. Gives `score`, `rank` and `kept`."""
 
     stage = "decide"
     fits_on_held_out = True
@@ -19,16 +21,32 @@ class Calibrate(FittedStep):
     task: str = "tagging"
     rank_for_words: int | None = Field(5, ge=1)
     own_order: bool = False
+    precision: float | None = Field(None, gt=0, lt=1)
+    doubt: float | None = Field(None, ge=0, lt=1)
 
     def estimator(self) -> Decider:
+        doubt = self.doubt if self.doubt is not None else 0.07 if self.precision else 0.11
+        exclusive = self.task == "classification"
         return Decider(
-            exclusive=self.task == "classification", words=self.rank_for_words, own_order=self.own_order
+            exclusive=exclusive,
+            words=self.rank_for_words,
+            own_order=self.own_order,
+            precision=self.precision,
+            doubt=doubt,
         )
 
-    def fit(self, model: Decider, labels: Labels, *scores: np.ndarray) -> None:
-        if any(np.shape(kind[0]) != (len(labels.names),) for kind in scores):
+    def fit(self, model: Decider, labels: Labels, *inputs: np.ndarray) -> None:
+        if np.ndim(inputs[0]) != 2 or any(
+            np.shape(kind[0]) not in ((len(labels.names),), ()) for kind in inputs
+        ):
             raise TagloomError("calibrate reads a score for each label. Put a learner before it.")
-        model.fit(np.stack(scores, axis=-1), labels.matrix)
+        scores, typical = _sorted(inputs)
+        model.fit(scores, labels.matrix, typical)
 
-    def apply(self, model: Decider, *scores: np.ndarray) -> dict[str, Column]:
-        return model.decide(np.stack(scores, axis=-1))._asdict()
+    def apply(self, model: Decider, *inputs: np.ndarray) -> dict[str, Column]:
+        return model.decide(*_sorted(inputs))._asdict()
+
+
+def _sorted(inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
+    scores = np.stack([kind for kind in inputs if kind.ndim == 2], axis=-1)
+    return scores, next((kind for kind in inputs if kind.ndim == 1), None)

@@ -6,11 +6,13 @@ from pydantic import Field
 from tagloom.errors import TagloomError
 from tagloom.labels import Labels
 from tagloom.learn.familiar import FadingKernelTagger
-from tagloom.steps.base import ScoringStep
+from tagloom.steps.base import Column, ScoringStep
+
+PLAINLY_TYPICAL = 0.42  # the best score times the cosine with the nearest example
 
 
 class KernelRidge(ScoringStep):
-    """Gives a score for each label."""
+    """Gives a score for each label, and in `typical` how plainly the image belongs to its best."""
 
     leaves_one_out = True
 
@@ -23,11 +25,11 @@ class KernelRidge(ScoringStep):
     def estimator(self) -> FadingKernelTagger:
         return FadingKernelTagger(self.gamma, self.ridge, self.max_exact, self.landmarks, self.seed)
 
-    def apply(self, model: FadingKernelTagger, vectors: np.ndarray) -> np.ndarray:
-        return rough_log_odds(model.label_scores(vectors))
+    def apply(self, model: FadingKernelTagger, vectors: np.ndarray) -> dict[str, Column]:
+        return _outputs(model.label_scores(vectors), model.nearest(vectors))
 
-    def left_out(self, model: FadingKernelTagger) -> np.ndarray:
-        return rough_log_odds(model.left_out_)
+    def left_out(self, model: FadingKernelTagger) -> dict[str, Column]:
+        return _outputs(model.left_out_, model.left_out_nearest_)
 
     def fit(self, model: FadingKernelTagger, labels: Labels, vectors: np.ndarray) -> None:
         if np.ndim(vectors[0]) != 1 or not np.allclose(np.linalg.norm(vectors, axis=1).max(), 1, atol=1e-3):
@@ -35,6 +37,13 @@ class KernelRidge(ScoringStep):
                 "kernel-ridge reads one unit vector an image. Put a `normalise` step before it."
             )
         model.fit(vectors, labels.matrix)
+
+
+def _outputs(scores: np.ndarray, nearest: np.ndarray) -> dict[str, Column]:
+    return {
+        "value": rough_log_odds(scores),
+        "typical": (scores.max(axis=1) * nearest / PLAINLY_TYPICAL).astype(np.float32),
+    }
 
 
 def rough_log_odds(scores: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tagloom.pipeline.chain import FINAL, source
 from tagloom.pipeline.flow import Flow
-from tagloom.pipeline.model import Model
+from tagloom.pipeline.model import Model, veto
 from tagloom.views import views_of
 from tagloom.views.base import Reason
 
@@ -27,6 +27,8 @@ class Explainer:
 
     def __init__(self, model: Model, flow: Flow) -> None:
         self.model, self.flow, self.views = model, flow, views_of(model)
+        if flow.images:  # the score stays, as it is what the reasons add up to
+            veto({"kept": flow[f"{FINAL}.kept"]}, flow.images, model.labels, model.rejected)
 
     def best_labels(self, row: int) -> list[int]:
         """Return the kept labels, likeliest first, or else the one likeliest."""
@@ -39,7 +41,7 @@ class Explainer:
         reasons, base = [], None
         for view in self.views:
             evidence = view.evidence(self.flow, row, label)
-            if evidence.base is not None and [view.name] == list(map(source, reads)):
+            if evidence.base is not None and {view.name} == set(map(source, reads)):
                 slope = float(decider.slopes_[label, 0])
                 base = slope * evidence.base + float(decider.intercepts_[label])
                 evidence.reasons = [replace(r, weight=slope * r.weight) for r in evidence.reasons]

@@ -1,0 +1,27 @@
+"""The segments at the head of a JPEG file."""
+
+from collections.abc import Iterator
+
+START = b"\xff\xd8"
+XMP = b"http://ns.adobe.com/xap/1.0/\0"
+APP0, APP1, IPTC_MARKER, SCAN = 0xE0, 0xE1, 0xED, 0xDA
+
+
+def segments(content: bytes) -> Iterator[tuple[int, int, int]]:
+    """Yield the marker, start and end of each whole segment before the picture's data."""
+    at = 2 if content.startswith(START) else len(content)
+    while at + 4 <= len(content) and content[at] == 0xFF and (marker := content[at + 1]) != SCAN:
+        end = at + 1 if marker == 0xFF else at + 2 + int.from_bytes(content[at + 2 : at + 4])
+        if end <= len(content):
+            yield marker, at, end
+        at = end
+
+
+def without_keywords(content: bytes) -> bytes:
+    """Drop a JPEG's XMP and IPTC. Any other content is returned as it is."""
+    kept, at = [], 0
+    for marker, start, end in segments(content):
+        if marker == IPTC_MARKER or content.startswith(XMP, start + 4):
+            kept.append(memoryview(content)[at:start])
+            at = end
+    return b"".join([*kept, memoryview(content)[at:]]) if kept else content

@@ -1,0 +1,1 @@
+"""Keywords in XMP and IPTC: reading them, adding ours, and taking ours out again."""

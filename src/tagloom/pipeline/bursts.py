@@ -1,0 +1,73 @@
+"""Bursts: shots so alike that testing on one after learning from another would prove nothing."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from itertools import product
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
+from scipy.cluster.hierarchy import DisjointSet
+
+from tagloom.errors import TagloomError
+from tagloom.inputs.images import FORMATS, read_image
+from tagloom.learn.normalise import unit
+from tagloom.parallel import blocks, thread_map
+from tagloom.pipeline.artifacts import Artifact, save
+from tagloom.vision.region_growing import to_lab
+
+ALIKE = 0.82  # the cosine between two layouts from which they are one scene
+SECONDS, ALIKE_IF_CLOSE = 5, 0.25  # shots this close in time need be less alike
+WINDOWS = list(product((5, 3, 7), repeat=2))  # the middle of a 32 × 32 copy first, then shifted ones
+NEIGHBOURS = 6
+LARGEST_SHARE = 0.1  # no burst grows beyond this share of the images, or ten
+
+
+def find_bursts(files: Mapping[str, Path], memory: Path) -> dict[str, str]:
+    """Map each content id to one member of its burst. `memory` remembers what was seen of each."""
+    images = sorted(files)
+    sketches = _sketches(files, images, memory)
+    times, layouts = sketches[:, 0], sketches[:, 1:].astype(np.float32).reshape(len(images), len(WINDOWS), -1)
+    links = []
+    for part in blocks(len(images), 128):
+        likeness = (layouts[part].swapaxes(0, 1) @ layouts[:, 0].T).max(axis=0)
+        likeness[np.abs(times[part, None] - times) <= SECONDS] += ALIKE - ALIKE_IF_CLOSE
+        for row in np.flatnonzero((likeness >= ALIKE).sum(axis=1) > 1):
+            near = np.flatnonzero(likeness[row] >= ALIKE)
+            near = near[np.argsort(-likeness[row, near], kind="stable")[: NEIGHBOURS + 1]]
+            links += [
+                (-round(float(likeness[row, other]), 4), images[part.start + row], images[other])
+                for other in near
+            ]
+    bursts, most = DisjointSet(images), max(10, LARGEST_SHARE * len(images))
+    for _, one, other in sorted(links):
+        if bursts.subset_size(one) + bursts.subset_size(other) <= most:
+            bursts.merge(one, other)
+    return {image: min(burst) for burst in bursts.subsets() for image in burst}
+
+
+def _sketches(files: Mapping[str, Path], images: list[str], memory: Path) -> np.ndarray:
+    known: dict[str, np.ndarray] = {}
+    with suppress(OSError, TagloomError):
+        known = dict(zip(*Artifact(memory).get("sketches"), strict=True))
+    if new := [image for image in images if image not in known]:
+        known |= zip(new, thread_map(lambda image: _sketch(files[image]), new), strict=True)
+        save(memory, {"sketches": [list(known), np.array(list(known.values()))]})
+    return np.array([known[image] for image in images])
+
+
+def _sketch(file: Path) -> np.ndarray:
+    """When the picture was taken (NaN if unknown), then its layout as seen through each of `WINDOWS`."""
+    taken, small = np.nan, np.zeros((32, 32, 3), np.float32)
+    with suppress(OSError, ValueError, KeyError, TypeError), Image.open(file, formats=FORMATS) as image:
+        stamp = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
+        taken = (datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S") - datetime(2000, 1, 1)).total_seconds()
+    with suppress(OSError, TagloomError):
+        small = to_lab(cv2.resize(read_image(file, 96), (32, 32), interpolation=cv2.INTER_AREA))
+    # Broad gradients, and bands of sky over ground, are common to many scenes and are taken out.
+    detail = cv2.GaussianBlur(small, (0, 0), 1.6) - cv2.GaussianBlur(small, (0, 0), 4)
+    layouts = np.array([detail[y : y + 22 : 3, x : x + 22 : 3] for y, x in WINDOWS])
+    layouts -= 0.8 * layouts.mean(axis=2, keepdims=True)
+    return np.r_[taken, unit((layouts * [1, 2, 2]).reshape(len(WINDOWS), -1)).ravel()]

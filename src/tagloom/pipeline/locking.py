@@ -1,0 +1,26 @@
+"""One process at a time in an output folder."""
+
+import shutil
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tagloom.errors import TagloomError
+from tagloom.pipeline.jobs import STATE
+
+_locks: list[FileLock] = []
+
+
+def lock_folder(out: Path) -> None:
+    """Hold an operating-system lock until this process ends."""
+    try:
+        (out / STATE).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(out / STATE / "lock")
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise TagloomError(f"Another run is using {out}. Wait for it, or choose another folder.") from None
+    except OSError as error:
+        raise TagloomError(f"The output folder {out} cannot be written: {error.strerror}.") from error
+    _locks.append(lock)
+    # Snakemake's own lock survives a kill. Ours does not, so any that is there now is stale.
+    shutil.rmtree(out / ".snakemake/locks", ignore_errors=True)
