@@ -17,6 +17,7 @@ include: "rules/learn.smk"
 include: "rules/decide.smk"
 include: "rules/evaluate.smk"
 include: "rules/report.smk"
+include: "rules/small.smk"
 
 
 rule all:

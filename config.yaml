@@ -93,6 +93,16 @@ fuzzy-rules:
     penalty: 0.3  # on the rules' weights
   decide: {step: calibrate, reads: [prune]}
 
+prototype-rules:  # concept-rules on hand-made features
+  like: concept-rules
+  segment: {step: grow-regions, reads: [image], max_regions: 4}
+  features: {step: hand-made, reads: [image, segment], kind: rich, scope: regions}
+  whole: {step: hand-made, reads: [image, segment], kind: rich, scope: image}
+  parts: {step: standardise, reads: [features], roots: true}
+  scene: {step: standardise, reads: [whole], roots: true}
+  concepts: {reads: [parts, scene, segment], context: 0.8, whitening: 0.2, backbone: fast}
+  prune: {min_gain: 0.5, penalty: 0.05}
+
 # Baselines of the rule methods.
 
 crisp-rules: {like: fuzzy-rules, fuzzify: {crisp: true}}

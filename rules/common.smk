@@ -2,6 +2,7 @@
 # where that artifact goes, so a new step or method needs no new rule.
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -14,7 +15,13 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     PYTHON = ["python"]
 else:
     PYTHON = [sys.executable] if workflow.remote_exec else warm_python()
+ON_CLUSTER = bool(workflow.resource_settings.nodes) and not workflow.remote_exec  # --jobs was given
 PUBLISHED = {output: job for output, job in PLAN.jobs.items() if job.outputs}
+SMALL_JOBS = {
+    output.removesuffix(".npz"): job
+    for output, job in PLAN.jobs.items()
+    if ON_CLUSTER and job.small and not job.outputs
+}
 COMMAND = (
     "{params.python:q} {params.script:q} {input.spec:q} {output.result:q} {threads} 2> {log:q}"
 )
@@ -52,3 +59,21 @@ def script_of(stage):
 
 def threads_of(stage):
     return lambda wildcards: job_of(stage, wildcards).threads
+
+
+def memory(job):
+    return lambda wildcards, input, attempt: attempt * job.megabytes(input.size_mb)
+
+
+def runtime(job):
+    return lambda wildcards, attempt: attempt * job.minutes
+
+
+def memory_of(stage):
+    return lambda wildcards, input, attempt: memory(job_of(stage, wildcards))(
+        wildcards, input, attempt
+    )
+
+
+def runtime_of(stage):
+    return lambda wildcards, attempt: runtime(job_of(stage, wildcards))(wildcards, attempt)

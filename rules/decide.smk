@@ -12,6 +12,9 @@ rule decide:
     conda:
         "../envs/tagloom.yaml"
     threads: threads_of("decide")
+    resources:
+        mem_mb=memory_of("decide"),
+        runtime=runtime_of("decide"),
     params:
         python=PYTHON,
         script=script_of("decide"),

@@ -12,6 +12,9 @@ rule encode:
     conda:
         "../envs/tagloom.yaml"
     threads: threads_of("encode")
+    resources:
+        mem_mb=memory_of("encode"),
+        runtime=runtime_of("encode"),
     params:
         python=PYTHON,
         script=script_of("encode"),

@@ -12,6 +12,9 @@ rule evaluate:
     conda:
         "../envs/tagloom.yaml"
     threads: threads_of("evaluate")
+    resources:
+        mem_mb=memory_of("evaluate"),
+        runtime=runtime_of("evaluate"),
     params:
         python=PYTHON,
         script=script_of("evaluate"),

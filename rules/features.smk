@@ -12,6 +12,9 @@ rule features:
     conda:
         "../envs/tagloom.yaml"
     threads: threads_of("features")
+    resources:
+        mem_mb=memory_of("features"),
+        runtime=runtime_of("features"),
     params:
         python=PYTHON,
         script=script_of("features"),

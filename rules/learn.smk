@@ -12,6 +12,9 @@ rule learn:
     conda:
         "../envs/tagloom.yaml"
     threads: threads_of("learn")
+    resources:
+        mem_mb=memory_of("learn"),
+        runtime=runtime_of("learn"),
     params:
         python=PYTHON,
         script=script_of("learn"),

@@ -14,9 +14,13 @@ for marker, published in PUBLISHED.items():
             result=marker,
         log:
             str(Path(marker).with_suffix(".log")),
+        localrule: published.small
         conda:
             "../envs/tagloom.yaml"
         threads: published.threads
+        resources:
+            mem_mb=memory(published),
+            runtime=runtime(published),
         params:
             python=PYTHON,
             script=script(published),

@@ -12,6 +12,9 @@ rule segment:
     conda:
         "../envs/tagloom.yaml"
     threads: threads_of("segment")
+    resources:
+        mem_mb=memory_of("segment"),
+        runtime=runtime_of("segment"),
     params:
         python=PYTHON,
         script=script_of("segment"),

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+AGAIN = "Run again."  # ends the message of a fault that planning afresh will mend
+
 
 class TagloomError(ValueError):
     """Something the user can put right. The message names the cause."""

@@ -54,6 +54,7 @@ def workflow_options(command: Any) -> Any:
             "--set", "changes", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
         ),
         click.option("--config", type=PATH, metavar="FILE", help="Settings that differ from the defaults."),
+        click.option("--slurm", is_flag=True, help="Submit the larger jobs to a SLURM cluster."),
         cores_option,
         click.option("--out", type=PATH, metavar="DIR", help="Default: results."),
     ):
@@ -62,14 +63,20 @@ def workflow_options(command: Any) -> Any:
 
 
 def run_workflow(
-    config: Path | None, changes: tuple[str, ...], cores: int | None, extra: list[str], **named: Any
+    config: Path | None,
+    changes: tuple[str, ...],
+    cores: int | None,
+    extra: list[str],
+    slurm: bool,
+    **named: Any,
 ) -> None:
     """Options that are named here come last, over the file and --set."""
     from tagloom.pipeline.warm import warm_python
 
     warm_python()  # it starts up while we import and plan
-    from tagloom.cli.run import run
+    from tagloom.cli.run import WORKFLOW, run
 
+    extra = ["--profile", str(WORKFLOW / "profiles/slurm"), *extra] if slurm else extra
     run(config, changes, {key: value for key, value in named.items() if value}, cores, extra)
 
 
@@ -189,3 +196,13 @@ def undo(**options: Any) -> None:
     from tagloom.cli.xmp import take_back
 
     take_back(**options)
+
+
+@main.command()
+@in_option
+@click.option("--prune", is_flag=True, help="Drop what no current result needs.")
+def cache(**options: Any) -> None:
+    """Show how large the cache is."""
+    from tagloom.cli.cache import cache
+
+    cache(**options)

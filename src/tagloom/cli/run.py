@@ -1,10 +1,11 @@
 """`tagloom run`: plan, hand over to Snakemake, and sum up."""
 
+import shutil
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,12 @@ from joblib import cpu_count
 
 from tagloom.cli.progress import progress
 from tagloom.cli.summary import summary
-from tagloom.errors import TagloomError
+from tagloom.errors import AGAIN, TagloomError
 from tagloom.pipeline.config import WORKFLOW, load_config, parse_override
 from tagloom.pipeline.jobs import STATE, Job, Plan
 from tagloom.pipeline.launch import start
 
-# About how much longer than other jobs these take for each image, to steady the progress bar.
-EFFORT = {"features": 20, "segment": 5}
+TRIES = 3
 
 
 def run(
@@ -29,11 +29,15 @@ def run(
     started, cores = time.monotonic(), cores or cpu_count()
     config = load_config([file] if file else [], [*map(parse_override, changes), *named.items()])
     with progress() as show:
-        show("scanning the images and fetching models", 0)
-        plan = start(config, cores)
-        pending = plan.pending()
-        if pending and not extra:
-            _run_quietly(plan, pending, cores, show)
+        for attempt in range(TRIES):  # a file that vanished or a damaged cache calls for a new plan
+            show("scanning the images and fetching models", 0)
+            plan = start(config, cores, suspicious=attempt > 0)
+            pending = plan.pending()
+            failure = _run_quietly(plan, pending, cores, show) if pending and not extra else ""
+            if not failure.endswith(AGAIN):
+                break
+    if failure:
+        raise TagloomError(failure)
     if extra and not _snakemake(plan, cores, extra):
         sys.exit(1)
     if not plan.pending():
@@ -54,27 +58,30 @@ def _snakemake(plan: Plan, cores: int, extra: list[str]) -> bool:
     return True
 
 
-def _run_quietly(plan: Plan, pending: dict[str, Job], cores: int, show: Callable[[str, float], None]) -> None:
+def _run_quietly(plan: Plan, pending: dict[str, Job], cores: int, show: Callable[[str, float], None]) -> str:
+    """Return why the run failed, or "" if it did not."""
     logs = [(plan.out / output).with_suffix(".log") for output in pending]
     for log in logs:
         log.unlink(missing_ok=True)
     stop, own_log = threading.Event(), plan.out / STATE / "snakemake.log"
     watcher = threading.Thread(target=_watch, args=(plan, pending, stop, show), daemon=True)
     watcher.start()
-    with own_log.open("w", encoding="utf-8") as stream, redirect_stderr(stream), redirect_stdout(stream):
+    with own_log.open("w", encoding="utf-8") as stream, redirect_stderr(stream):
         finished = _snakemake(plan, cores, [])
     stop.set()
     watcher.join()
-    if not finished:
-        failed = (log for log in logs if log.exists() and not log.with_suffix(".npz").exists())
-        message = next(filter(None, (log.read_text(errors="replace").strip() for log in failed)), "")
-        raise TagloomError(message or f"The run stopped early. Run it again to go on; {own_log} has details.")
+    if finished:
+        return ""
+    failed = (log for log in logs if log.exists() and not log.with_suffix(".npz").exists())
+    message = next(filter(None, (log.read_text(errors="replace").strip() for log in failed)), "")
+    full = "The disk is full. " if shutil.disk_usage(plan.out).free < 1_000_000 else ""
+    return message or f"{full}The run stopped early. Start it again to go on; {own_log} has details."
 
 
 def _watch(
     plan: Plan, pending: dict[str, Job], stop: threading.Event, show: Callable[[str, float], None]
 ) -> None:
-    effort = {output: 500 + job.images * EFFORT.get(job.stage, 1) for output, job in pending.items()}
+    effort = {output: 500 + job.images * (20 if job.costly else 1) for output, job in pending.items()}
     left = list(effort)
     while not stop.wait(0.5):
         left = [output for output in left if not (plan.out / output).exists()]

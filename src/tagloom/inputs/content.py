@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from tagloom.errors import TagloomError
+from tagloom.errors import AGAIN, TagloomError
 from tagloom.inputs.jpeg import START, without_keywords
 
 ID_LENGTH = 32
@@ -22,9 +22,9 @@ def read_content(path: Path | str, expected: str) -> bytes:
     try:
         content = without_keywords(Path(path).read_bytes())
     except OSError as error:
-        raise TagloomError(f"{path} can no longer be read ({error.strerror}). Run again.") from error
+        raise TagloomError(f"{path} can no longer be read ({error.strerror}). {AGAIN}") from error
     if _id(content) != expected:
-        raise TagloomError(f"{path} changed during the run. Run again.")
+        raise TagloomError(f"{path} changed during the run. {AGAIN}")
     return content
 
 

@@ -48,7 +48,7 @@ def read_records(place: Path, expected: str) -> Records:
     if table is None:
         raise TagloomError(f"This method reads a table, not images such as {place}.")
     if (records := _records_by_id(table).get(expected)) is None:
-        raise TagloomError(f"{table} changed during the run. Run again.")
+        raise TagloomError(f"{table} changed during the run. Wait until it is saved, and start again.")
     return records
 
 

@@ -5,8 +5,9 @@ import numpy as np
 from tagloom.labels import UNKNOWN, YES
 
 LOWEST = 0.3  # a tag less likely than this is never kept
-LEAST_RIGHT = 4  # held-out tags that must have been right before a precision is vouched for
-PROMISE = 6  # the probabilities count for as much as this many held-out tags
+LEAST_RIGHT = 3  # held-out tags that must have been right before a precision is vouched for
+SLACK = 0.02  # many labels end above the precision asked, so each may fall this far short of it
+PROMISE = 20  # the probabilities count for as much as this many held-out tags
 WEIGHT_OF_ALL = 20  # a label with this many examples counts as much as all labels together
 
 
@@ -38,7 +39,7 @@ def precise_thresholds(chances: np.ndarray, labels: np.ndarray, precision: float
             kept @ own[likely],
         )
         estimate = (right + PROMISE * promised / np.maximum(count, 1)) / (count + PROMISE)
-        if (good := (estimate >= precision) & (right >= LEAST_RIGHT)).any():
+        if (good := (estimate >= precision - SLACK) & (right >= LEAST_RIGHT)).any():
             # Where no held-out tag lies just above the cut, nothing shows that such tags are right.
             thresholds[label] = max(cuts[good][0], min(own[likely][kept[good][0]].min(), precision - 0.25))
     return thresholds

@@ -22,25 +22,29 @@ class Checkpoint:
             path = Path(folder) / self._name / file
             if not path.is_file():
                 raise TagloomError(f"TAGLOOM_MODELS is set, but {path} is missing. {self._help(file)}")
+        elif not self._is_sound(path := self._download(file), file):
+            path = self._download(file, again=True)
         else:
-            path = self._download(file)
-        with path.open("rb") as stream:
-            if hashlib.file_digest(stream, "sha256").hexdigest() != self.files[file]:
-                raise TagloomError(
-                    f"{path.resolve()} is damaged or is not revision {self.revision} of "
-                    f"{self.repository}. Delete it and fetch it again."
-                )
+            return path
+        if not self._is_sound(path, file):
+            raise TagloomError(
+                f"{path} is damaged, or is not revision {self.revision} of {self.repository}. {self._help(file)}"
+            )
         return path
+
+    def _is_sound(self, path: Path, file: str) -> bool:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest() == self.files[file]
 
     @property
     def _name(self) -> str:
         return self.repository.split("/")[1]
 
-    def _download(self, file: str) -> Path:
+    def _download(self, file: str, again: bool = False) -> Path:
         from huggingface_hub import hf_hub_download
 
         try:
-            return Path(hf_hub_download(self.repository, file, revision=self.revision))
+            return Path(hf_hub_download(self.repository, file, revision=self.revision, force_download=again))
         except Exception as error:  # the hub client lets its HTTP library's own errors through
             raise TagloomError(
                 f"Could not download the model {self.repository} ({type(error).__name__}). "

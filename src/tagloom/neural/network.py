@@ -1,6 +1,6 @@
 """A network on onnxruntime, built from its checkpoint once and kept in the user's cache."""
 
-import hashlib
+import zlib
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
@@ -24,6 +24,10 @@ class Network:
 
     def prepare(self) -> Path:
         """Download the weights and build the graph, unless that has been done."""
+        return self._path
+
+    @cached_property
+    def _path(self) -> Path:
         int8_saturates()
         name = f"{self.name}-{'int8' if self.int8 else 'float32'}-{self.checkpoint.revision[:8]}"
         return _built(
@@ -56,12 +60,18 @@ def _open(path: Path, unsigned: bool) -> onnxruntime.InferenceSession:
 
 
 def _built(name: str, build: Callable[[ModuleType], bytes]) -> Path:
-    """Return a graph's file in the cache. The builder is imported only if that is missing."""
-    source = b"".join(Path(__file__).with_name(f).read_bytes() for f in ("graph.py", "architectures.py"))
-    path = user_cache() / f"{name}-{hashlib.sha256(source).hexdigest()[:8]}.onnx"
-    if not path.exists():
-        from tagloom.neural import architectures
+    """Return a graph's file in the cache, which is named by its code and its checksum.
 
-        with replacing(path) as temporary:
-            temporary.write_bytes(build(architectures))
+    The builder is imported only if that is missing or damaged.
+    """
+    source = b"".join(Path(__file__).with_name(f).read_bytes() for f in ("graph.py", "architectures.py"))
+    name = f"{name}-{zlib.crc32(source):08x}"
+    for path in user_cache().glob(f"{name}-*.onnx"):
+        if path.stem.endswith(f"{zlib.crc32(path.read_bytes()):08x}"):
+            return path
+    from tagloom.neural import architectures
+
+    graph = build(architectures)
+    with replacing(path := user_cache() / f"{name}-{zlib.crc32(graph):08x}.onnx") as temporary:
+        temporary.write_bytes(graph)
     return path

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
-from tagloom.errors import NothingLearnedError, TagloomError
+from tagloom.errors import AGAIN, NothingLearnedError, TagloomError
 from tagloom.pipeline.artifacts import DamagedFileError, save
 from tagloom.pipeline.specs import Spec
 
@@ -34,6 +34,6 @@ def run_job(kind: type[AnySpec], work: Callable[[AnySpec], dict[str, Any]]) -> N
         save(Path(output), result | {"seconds": time.perf_counter() - started})
     except DamagedFileError as error:
         error.path.unlink(missing_ok=True)
-        sys.exit(f"{error} It has been removed from the cache. Run again.")
+        sys.exit(f"{error} It has been removed from the cache. {AGAIN}")
     except (TagloomError, OSError) as error:
         sys.exit(f"{spec.title}: {error}")

@@ -12,7 +12,8 @@ from tagloom.pipeline.digests import digest
 from tagloom.pipeline.specs import Spec
 
 STATE = Path(STATE_FOLDER)
-HASHES = STATE / "hashes.json"
+HASHES, PLAN = STATE / "hashes.json", STATE / "plan.json"
+SMALL = 2000  # images
 
 
 class Job(BaseModel):
@@ -24,6 +25,23 @@ class Job(BaseModel):
     outputs: list[str] = []  # files at fixed names, besides the one that the job is listed under
     threads: int = 1
     images: int = 0  # how many it works on
+    labels: int = 0
+    costly: bool = False  # it decodes images, or does as much work on each
+
+    @property
+    def small(self) -> bool:
+        """Whether it is over sooner than a cluster would start it."""
+        return self.images <= SMALL and not self.costly
+
+    def megabytes(self, input_megabytes: float) -> int:
+        """A generous bound on its memory. A fit holds its inputs, and perhaps a kernel matrix."""
+        held = 6 * input_megabytes + 12 * min(self.images, 20_000) ** 2 / 1e6 if self.script == "fit" else 0
+        return round(2500 + held + min(self.images * (60 * self.labels + 2000) / 1e6, 16_000))
+
+    @property
+    def minutes(self) -> int:
+        """A generous bound on its time."""
+        return 10 + round(self.images * (2 if self.costly else 0.2 if self.script == "fit" else 0.05) / 60)
 
 
 class Plan(BaseModel):
@@ -32,6 +50,7 @@ class Plan(BaseModel):
     out: Path
     cache: Path
     jobs: dict[str, Job] = {}
+    suspicious: bool = False  # read artifacts whole to find damage, and not just their headers
 
     def path(self, stage: str, key: str) -> Path:
         """Return where a stage's artifact is."""
@@ -56,7 +75,10 @@ class Plan(BaseModel):
     def open(self, path: Path) -> Artifact | None:
         """Open an artifact if it is there. A damaged one is removed, to be made again."""
         try:
-            return Artifact(self.out / path)
+            artifact = Artifact(self.out / path)
+            if self.suspicious:
+                artifact.get()
+            return artifact
         except (FileNotFoundError, DamagedFileError):
             (self.out / path).unlink(missing_ok=True)
             return None

@@ -9,11 +9,12 @@ from typing import Any
 from joblib import cpu_count, parallel_config
 
 from tagloom.errors import TagloomError, some
-from tagloom.files import write_text
+from tagloom.files import remove_leftovers, write_text
+from tagloom.pipeline.cache import register
 from tagloom.pipeline.checks import check_config
 from tagloom.pipeline.config import load_config
 from tagloom.pipeline.gathering import gather, gather_unlabelled
-from tagloom.pipeline.jobs import STATE, Plan
+from tagloom.pipeline.jobs import PLAN, STATE, Plan
 from tagloom.pipeline.locking import lock_folder
 from tagloom.pipeline.plan_faces import FacesPlanner
 from tagloom.pipeline.plan_tagging import TaggingPlanner
@@ -34,10 +35,10 @@ def plan_for(workflow: Any) -> Plan:
     return start(load_config(files, overrides), workflow.resource_settings.cores or cpu_count())
 
 
-def start(config: Config, cores: int) -> Plan:
+def start(config: Config, cores: int, suspicious: bool = False) -> Plan:
     """Plan a run, and hold its output folder for as long as this process lives."""
     cores, faces = min(cores, cpu_count()), check_config(config)
-    plan = Plan(out=config.out, cache=config.cache or STATE / "cache")
+    plan = Plan(out=config.out, cache=config.cache or STATE / "cache", suspicious=suspicious)
     lock_folder(config.out)
     started = time.perf_counter()
     with parallel_config("threading", n_jobs=cores):
@@ -49,11 +50,12 @@ def start(config: Config, cores: int) -> Plan:
     chains = {method: chain_of(config, method) for method in config.methods}
     (FacesPlanner if faces else TaggingPlanner)(plan, config, collection, cores).add_run(chains, seconds)
     _claim(plan, config)
+    register(plan)
     for chain in [*chains.values(), *(chain for grid in grids_of(config) for _, chain in grid.cells)]:
         for node in chain.values():
             node.instance.prepare()
-    write_text(config.out / STATE / "plan.json", plan.model_dump_json())
-    os.environ[PLAN_VARIABLE] = str(config.out / STATE / "plan.json")
+    write_text(config.out / PLAN, plan.model_dump_json())
+    os.environ[PLAN_VARIABLE] = str(config.out / PLAN)
     return plan
 
 
@@ -73,5 +75,6 @@ def _claim(plan: Plan, config: Config) -> None:
             f"{plan.out} holds files that tagloom did not write and would replace: {some(theirs)}. "
             "Move them, or choose another output folder."
         )
+    remove_leftovers(plan.out / path for path in outputs)
     if not outputs <= ours:
         write_text(record, json.dumps(sorted(ours | outputs)))

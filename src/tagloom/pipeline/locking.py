@@ -8,11 +8,13 @@ from filelock import FileLock, Timeout
 from tagloom.errors import TagloomError
 from tagloom.pipeline.jobs import STATE
 
-_locks: list[FileLock] = []
+_locks: dict[Path, FileLock] = {}
 
 
 def lock_folder(out: Path) -> None:
     """Hold an operating-system lock until this process ends."""
+    if out.resolve() in _locks:
+        return
     try:
         (out / STATE).mkdir(parents=True, exist_ok=True)
         lock = FileLock(out / STATE / "lock")
@@ -21,6 +23,8 @@ def lock_folder(out: Path) -> None:
         raise TagloomError(f"Another run is using {out}. Wait for it, or choose another folder.") from None
     except OSError as error:
         raise TagloomError(f"The output folder {out} cannot be written: {error.strerror}.") from error
-    _locks.append(lock)
+    _locks[out.resolve()] = lock
     # Snakemake's own lock survives a kill. Ours does not, so any that is there now is stale.
-    shutil.rmtree(out / ".snakemake/locks", ignore_errors=True)
+    # Nor can an artifact be incomplete, whatever Snakemake has noted.
+    for records in ("locks", "incomplete"):
+        shutil.rmtree(out / ".snakemake" / records, ignore_errors=True)

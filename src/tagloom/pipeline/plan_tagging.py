@@ -92,4 +92,12 @@ class TaggingPlanner(Planner):
         key = digest(code_digest("tagloom.pipeline.evaluation"), keys, task, words, protocol)
         inputs = [path for trial in trials for path in trial.sources.paths]
         output = self.plan.path("evaluate", f"metrics/{key}")
-        return self.plan.add(output, spec, inputs, stage="evaluate", script="evaluate"), trials
+        return self.plan.add(
+            output,
+            spec,
+            inputs,
+            stage="evaluate",
+            script="evaluate",
+            images=sum(len(split.test) for split in splits),
+            labels=len(self.collection.labels.names),
+        ), trials

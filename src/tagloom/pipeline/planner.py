@@ -76,7 +76,17 @@ class Planner:
             / f"{digest(code_digest(module), self._presentation, self.saved.name, key)}.npz"
         )
         threads = self.workshop.cores if name == "report" else 1
-        self.plan.add(marker, spec, inputs, stage="report", script=script, outputs=outputs, threads=threads)
+        self.plan.add(
+            marker,
+            spec,
+            inputs,
+            stage="report",
+            script=script,
+            outputs=outputs,
+            threads=threads,
+            images=len(self.collection.files),
+            labels=len(self.collection.labels.names),
+        )
         self._published.append(marker)
 
 

@@ -98,6 +98,8 @@ def _serve(descriptor: int) -> None:
     while sys.stdin not in select.select([sys.stdin, server], [], [])[0]:
         server.handle_request()
         server.collect_children()
+    for child in server.active_children or ():  # the run is over, so none may go on writing
+        os.kill(child, signal.SIGKILL)
     server.server_close()
     os._exit(0)
 

@@ -45,7 +45,7 @@ class Wiring:
     def results(self, images: list[str]) -> Sources:
         """Plan every fit, and every stored step's results for these images."""
         fitted = [f"{name}.{MODEL}" for name, node in self._chain.items() if node.kind == "fitted"]
-        return self._sources([*fitted, *(name for name, node in self._chain.items() if node.stored)], images)
+        return self._sources([*(name for name, node in self._chain.items() if node.stored), *fitted], images)
 
     def _sources(self, reads: Iterable[str], images: list[str]) -> Sources:
         """Find stored results, and for the others the model and, in turn, what it reads."""
@@ -78,6 +78,7 @@ class Wiring:
                 script="fit",
                 threads=threads,
                 images=len(training.images),
+                labels=len(training.names),
             )
         return output
 
@@ -118,6 +119,8 @@ class Wiring:
         spec = ApplySpec(
             title=title, tolerant=self._tolerant, name=name, sources=sources, images=images, files=files
         )
-        self._plan.add(
-            output, spec, sources.paths, stage=node.instance.stage, script="apply", images=len(images)
+        costly = (IMAGE in node.reads and not node.instance.reads_table) or getattr(
+            node.instance, "costly", False
         )
+        size = {"images": len(images), "labels": len(self._split.training.names), "costly": costly}
+        self._plan.add(output, spec, sources.paths, stage=node.instance.stage, script="apply", **size)

@@ -41,6 +41,7 @@ class Concepts(FittedStep):
         return ConceptCodebook(self.size, self.context, self.whitening, self.seed)
 
     def fit(self, model: Any, labels: Labels, vectors: Any, scenes: np.ndarray, maps: Any) -> None:
+        scenes = np.asarray(scenes)
         degrees, regions = model.fit(vectors, scenes).best_regions(vectors, scenes)
         count = min(NAMED_BY, len(degrees))
         images = np.argpartition(-degrees.T, np.arange(count), axis=1)[:, :count]
@@ -59,7 +60,7 @@ class Concepts(FittedStep):
         model.names_ = [f"[{name} #{number}]" for number, name in enumerate(names)]
 
     def apply(self, model: ConceptCodebook, vectors: Any, scenes: np.ndarray, maps: Any) -> np.ndarray:
-        return model.transform(vectors, scenes)
+        return model.transform(vectors, np.asarray(scenes))
 
     def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str]:
         return model.names_

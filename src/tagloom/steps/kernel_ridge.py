@@ -8,7 +8,7 @@ from tagloom.labels import Labels
 from tagloom.learn.familiar import FadingKernelTagger
 from tagloom.steps.base import Column, ScoringStep
 
-PLAINLY_TYPICAL = 0.42  # the best score times the cosine with the nearest example
+PLAINLY_TYPICAL = 0.46  # the best score times the cosine with the nearest example
 
 
 class KernelRidge(ScoringStep):

@@ -1,0 +1,142 @@
+"""Kills, full disks, damage and rivals. Afterwards the same command ends as an undisturbed run does."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from helpers import ROOT, assert_same_results, command, read_rows, tagloom
+
+from tagloom import Model, TagloomError
+from tagloom.neural.checkpoints import DINOV2
+from tagloom.pipeline.artifacts import Artifact, save
+
+RUN = ["run", "images", "--labels=labels.csv", "--out=out", "--cores=2"]
+METHODS = ["embedding", "concept-rules"]
+
+
+@pytest.fixture
+def folder(finished, tmp_path):
+    shutil.copytree(finished / "images", tmp_path / "images")
+    shutil.copy(finished / "labels.csv", tmp_path)
+    return tmp_path
+
+
+def launch(folder, *arguments, **options):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(
+        [sys.executable, "-m", "tagloom", *RUN, *arguments],
+        cwd=folder,
+        start_new_session=True,
+        **streams,
+        **options,
+    )
+
+
+def wait_for(folder, pattern, process):
+    while not list(folder.glob(pattern)):
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.01)
+
+
+def test_kills_lose_no_finished_work_and_a_rival_is_turned_away(folder, finished):
+    for pattern, kill in [("cache/encode/*/*.npz", os.killpg), ("published/methods/*/*.log", os.kill)]:
+        process = launch(folder)
+        wait_for(folder, f"out/.tagloom/{pattern}", process)
+        if kill is os.killpg:
+            os.killpg(process.pid, signal.SIGSTOP)
+            assert "Another run is using" in tagloom(*RUN, cwd=folder, ok=False)
+        kill(process.pid, signal.SIGKILL)
+        process.communicate()
+    done = {path: path.stat().st_mtime_ns for path in folder.glob("out/.tagloom/cache/*/*/*.npz")}
+    tagloom(*RUN, cwd=folder)
+    assert {path: path.stat().st_mtime_ns for path in done} == done
+    assert_same_results(folder / "out", finished / "out", METHODS)
+
+
+def test_a_disk_that_takes_no_more(folder, finished):
+    resource = pytest.importorskip("resource")
+    process = launch(folder, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)))
+    output = process.communicate()[0]
+    assert process.returncode == 1
+    assert "File too large" in output
+    assert "Traceback" not in output
+    assert not list(folder.glob("out/**/*.part"))
+    tagloom(*RUN, cwd=folder)
+    assert_same_results(folder / "out", finished / "out", METHODS)
+
+
+def test_damage_in_the_cache_is_mended_and_the_spare_is_pruned(folder, finished):
+    shutil.copytree(finished / "out", folder / "out")
+    for number, path in enumerate(sorted(folder.glob("out/.tagloom/cache/[fe][en]*/*/*.npz"))):
+        content = path.read_bytes()
+        path.write_bytes(content[:99] if number % 3 == 2 else content[:-2000] + bytes(300) + content[-1700:])
+    tagloom(*RUN, "--set=embedding.learn.ridge=1", cwd=folder)
+    tagloom(*RUN, cwd=folder)
+    assert_same_results(folder / "out", finished / "out", METHODS)
+
+    (mine := folder / "out/.tagloom/cache/learn/notes.txt").write_text("mine")
+    assert "total" in tagloom("cache", "--in=out", cwd=folder)
+    assert len(list(folder.glob("out/.tagloom/cache/learn/kernelridge-*"))) == 4
+    tagloom("cache", "--in=out", "--prune", cwd=folder)
+    assert len(list(folder.glob("out/.tagloom/cache/learn/kernelridge-*"))) == 2
+    assert mine.exists()
+    (folder / "out/report.html").unlink()
+    assert "1 jobs" in tagloom(*RUN, cwd=folder)
+
+
+def test_an_image_that_vanishes_mid_run(folder):
+    process = launch(folder, "--method=embedding")
+    wait_for(folder, "out/.tagloom/plan.json", process)
+    (folder / "images/collage-059.jpg").unlink()
+    output = process.communicate()[0]
+    assert process.returncode == 0, output
+    assert [row["image"] for row in read_rows(folder / "out/tags.csv")][-1] == "collage-058.jpg"
+
+
+def test_a_broken_download_is_fetched_again(tmp_path, monkeypatch):
+    monkeypatch.delenv("TAGLOOM_MODELS", raising=False)
+    good, broken = DINOV2.fetch("model.safetensors"), tmp_path / "model.safetensors"
+    broken.write_bytes(b"cut short")
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", lambda *_, force_download, **__: good if force_download else broken
+    )
+    assert DINOV2.fetch("model.safetensors") == good
+
+
+def test_a_damaged_graph_is_built_again(tmp_path, monkeypatch):
+    from tagloom.neural.network import _built
+
+    monkeypatch.setenv("TAGLOOM_CACHE", str(tmp_path))
+    _built("test", lambda _: b"graph").write_bytes(b"grapH")
+    assert _built("test", lambda _: b"graph").read_bytes() == b"graph"
+
+
+def test_a_damaged_or_newer_model_gets_a_message(finished, tmp_path):
+    original, copy = finished / "out/embedding/model.npz", tmp_path / "model.npz"
+    content = original.read_bytes()
+    for damaged in (b"", content[:5000], content[:-50_000] + bytes(100) + content[-49_900:]):
+        copy.write_bytes(damaged)
+        with pytest.raises(TagloomError, match="is damaged"):
+            Model.load(tmp_path)
+    save(copy, Artifact(original).get() | {"format": 2})
+    with pytest.raises(TagloomError, match=r"format 2.*Upgrade"):
+        Model.load(tmp_path)
+
+
+@pytest.mark.skipif(
+    not shutil.which("slurmctld") or os.geteuid() != 0, reason="needs root, slurm-wlm and munge"
+)
+def test_slurm_gives_the_same_scores_and_retries_a_cancelled_job(tmp_path):
+    cancel = 'for _ in $(seq 600); do j=$(squeue -h -o %i | head -1); [ -n "$j" ] && break; sleep 0.1; done; scancel $j'
+    quickly = "--slurm-init-seconds-before-status-checks=1 --seconds-between-status-checks=1"
+    run = f"timeout -s KILL 240 {sys.executable} -m tagloom run --cores 2 --out cluster --slurm -- {quickly}"
+    output = command(ROOT / ".ci/slurm", "bash", "-c", f"({cancel}) & {run} 2>&1", cwd=tmp_path)
+    assert "CANCELLED" in output
+    assert output.count("has been submitted with SLURM jobid") == 3  # two shards of features, and one again
+    assert "mem_mb=5001" in output
+    tagloom("run", "--out=local", cwd=tmp_path)
+    assert_same_results(tmp_path / "cluster", tmp_path / "local", METHODS)
