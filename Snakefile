@@ -23,4 +23,5 @@ include: "rules/small.smk"
 rule all:
     default_target: True
     input:
-        PUBLISHED,
+        list(PUBLISHED),
+        [path for job in PUBLISHED.values() for path in job.outputs],

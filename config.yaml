@@ -51,7 +51,7 @@ concept-rules:
     step: concepts
     reads: [features.region_vectors, features.vector, features.regions]
     size: 2000  # a small collection gets fewer
-    context: 0.5  # how much a region is judged by the image round it
+    context: 0.25  # how much a region is judged by the image round it
   fuzzify: {step: fuzzify, reads: [concepts], quantiles: [0.7, 1], lowest: false}
   mine: {step: mine-rules, reads: [fuzzify, concepts], max_terms: 2, min_support: 0.02, min_hits: 0.5, beam: 50}
   prune: {step: prune-rules, reads: [fuzzify, mine.model], min_gain: 4, max_rules: 16, penalty: 0.02}
@@ -92,16 +92,6 @@ fuzzy-rules:
     max_rules: 120  # for each label
     penalty: 0.3  # on the rules' weights
   decide: {step: calibrate, reads: [prune]}
-
-prototype-rules:  # concept-rules on hand-made features
-  like: concept-rules
-  segment: {step: grow-regions, reads: [image], max_regions: 4}
-  features: {step: hand-made, reads: [image, segment], kind: rich, scope: regions}
-  whole: {step: hand-made, reads: [image, segment], kind: rich, scope: image}
-  parts: {step: standardise, reads: [features], roots: true}
-  scene: {step: standardise, reads: [whole], roots: true}
-  concepts: {reads: [parts, scene, segment], context: 0.8, whitening: 0.2, backbone: fast}
-  prune: {min_gain: 0.5, penalty: 0.05}
 
 # Baselines of the rule methods.
 

@@ -64,7 +64,7 @@ def test_the_default_methods_share_one_pass_of_the_backbone(finished):
 
 
 def test_baselines_and_a_sweep(finished, tmp_path, page):
-    methods = ["fuzzy-rules", "prototype-rules", "crisp-rules", "unpruned-rules", "svm", "jec", "plsa-words"]
+    methods = ["fuzzy-rules", "crisp-rules", "unpruned-rules", "svm", "jec", "plsa-words"]
     (tmp_path / "c.yaml").write_text(
         "fuzzy-rules: {mine: {beam: 20}}\n"
         "sweep:\n"
@@ -85,8 +85,8 @@ def test_baselines_and_a_sweep(finished, tmp_path, page):
     assert [bool(cell["failure"]) for cell in cells] == [False, True, False, True]
     assert cells[0]["metrics"]["rules"] == 9 < cells[2]["metrics"]["rules"]
     cache = tmp_path / ".tagloom/cache"
-    assert len(list(cache.glob("segment/*"))) == 2  # prototype-rules has its own
-    assert len(list(cache.glob("learn/minerules-*"))) == 3 + 2  # three methods; two values in the sweep
+    assert len(list(cache.glob("segment/*"))) == 1
+    assert len(list(cache.glob("learn/minerules-*"))) == 2 + 2  # fuzzy and crisp; two values in the sweep
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("table.sweep td", has_text="0 rules").count() == 2
     assert page.eval_on_selector("#sweeps ~ .plot", "plot => plot.naturalWidth") > 0

@@ -1,6 +1,7 @@
 """Kills, full disks, damage and rivals. Afterwards the same command ends as an undisturbed run does."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -137,6 +138,6 @@ def test_slurm_gives_the_same_scores_and_retries_a_cancelled_job(tmp_path):
     output = command(ROOT / ".ci/slurm", "bash", "-c", f"({cancel}) & {run} 2>&1", cwd=tmp_path)
     assert "CANCELLED" in output
     assert output.count("has been submitted with SLURM jobid") == 3  # two shards of features, and one again
-    assert "mem_mb=5001" in output
+    assert {"2500", "5000"} <= set(re.findall(r"mem_mb=(\d+)", output))
     tagloom("run", "--out=local", cwd=tmp_path)
     assert_same_results(tmp_path / "cluster", tmp_path / "local", METHODS)

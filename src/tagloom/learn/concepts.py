@@ -32,7 +32,7 @@ class ConceptCodebook(BaseEstimator):
     """
 
     def __init__(
-        self, n_concepts: int = 2000, context: float = 0.5, whitening: float = 0.45, random_state: Any = 0
+        self, n_concepts: int = 2000, context: float = 0.25, whitening: float = 0.45, random_state: Any = 0
     ) -> None:
         self.n_concepts = n_concepts
         self.context = context

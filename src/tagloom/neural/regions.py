@@ -1,13 +1,28 @@
-"""Regions as groups of like patch tokens."""
+"""Regions as groups of patch tokens that are alike and near each other."""
+
+from functools import cache
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist, squareform
+
+BLUR = 0.6  # in patches. Unblurred, a texture falls apart into speckles
+NEARNESS = 0.8  # what crossing the image adds to the squared distance between two unit tokens
 
 
 def group_patches(patches: np.ndarray, count: int) -> np.ndarray:
     """Cut a (rows, columns, width) grid into at most `count` regions, by Ward's clustering."""
-    tokens = patches.reshape(-1, patches.shape[-1])
-    tokens = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
-    cosines = (tokens @ tokens.T)[np.triu_indices(len(tokens), 1)]
-    tree = linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0)), "ward")
+    blur, apart = _geometry(*patches.shape[:2])
+    tokens = patches.reshape(len(blur), -1)
+    tokens = blur @ (tokens / np.linalg.norm(tokens, axis=1, keepdims=True))
+    tokens /= np.linalg.norm(tokens, axis=1, keepdims=True)
+    cosines = squareform(tokens @ tokens.T, checks=False)
+    tree = linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0) + apart), "ward")
     return (fcluster(tree, count, "maxclust") - 1).astype(np.uint8).reshape(patches.shape[:2])
+
+
+@cache
+def _geometry(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    squared = pdist(np.indices((rows, columns)).reshape(2, -1).T, "sqeuclidean")
+    blur = np.exp(-squareform(squared) / (2 * BLUR**2)).astype(np.float32)
+    return blur * (blur > 1e-3), NEARNESS * squared / (rows * columns)

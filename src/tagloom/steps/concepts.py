@@ -28,7 +28,7 @@ class Concepts(FittedStep):
     stage = "encode"
 
     size: int = Field(2000, ge=2, le=20_000)
-    context: float = Field(0.5, ge=0, lt=1)
+    context: float = Field(0.25, ge=0, lt=1)
     whitening: float = Field(0.45, ge=0, le=0.5)
     backbone: str = "fast"
     seed: int = 0
@@ -41,7 +41,6 @@ class Concepts(FittedStep):
         return ConceptCodebook(self.size, self.context, self.whitening, self.seed)
 
     def fit(self, model: Any, labels: Labels, vectors: Any, scenes: np.ndarray, maps: Any) -> None:
-        scenes = np.asarray(scenes)
         degrees, regions = model.fit(vectors, scenes).best_regions(vectors, scenes)
         count = min(NAMED_BY, len(degrees))
         images = np.argpartition(-degrees.T, np.arange(count), axis=1)[:, :count]
@@ -60,7 +59,7 @@ class Concepts(FittedStep):
         model.names_ = [f"[{name} #{number}]" for number, name in enumerate(names)]
 
     def apply(self, model: ConceptCodebook, vectors: Any, scenes: np.ndarray, maps: Any) -> np.ndarray:
-        return model.transform(vectors, np.asarray(scenes))
+        return model.transform(vectors, scenes)
 
     def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str]:
         return model.names_

@@ -27,7 +27,6 @@ class Standardise(FittedStep):
     stage = "encode"
     supervised = False
 
-    roots: bool = False  # take square roots first, which suits shares
     components: int | None = Field(None, ge=1)
 
     def estimator(self) -> SimpleNamespace:
@@ -35,20 +34,16 @@ class Standardise(FittedStep):
 
     def fit(self, model: SimpleNamespace, labels: Labels, regions: Column) -> None:
         rows = Bags.of(regions[:: -(-len(regions) // MOST_IMAGES)]).rows.astype(np.float32)
-        rows = self._bent(rows)
         model.mean_, model.scale_ = rows.mean(axis=0), rows.std(axis=0) + np.float32(1e-6)
         if self.components:
             model.axes_ = whitening_map((rows - model.mean_) / model.scale_, 0.35, self.components)[1]
 
     def apply(self, model: SimpleNamespace, regions: Column) -> Column:
         def standardise(rows: np.ndarray) -> np.ndarray:
-            rows = (self._bent(rows) - model.mean_) / model.scale_
+            rows = (rows - model.mean_) / model.scale_
             return unit(rows @ model.axes_) if self.components else rows
 
         return thread_map(standardise, regions, n_jobs=1)
-
-    def _bent(self, rows: np.ndarray) -> np.ndarray:
-        return np.sign(rows) * np.sqrt(np.abs(rows)) if self.roots else rows
 
     def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str] | None:
         return None if self.components else inputs

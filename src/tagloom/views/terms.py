@@ -45,7 +45,5 @@ class ConceptTerms(Terms):
     def place(self, flow: Flow, row: int, region: int, column: int) -> Picture:
         vectors, scenes, maps = (flow[read] for read in self.chain[self._step].reads)
         if flow.images[row] not in self._best:
-            self._best[flow.images[row]] = self._codebook.best_regions(
-                [vectors[row]], np.asarray(scenes[row : row + 1])
-            )[1][0]
+            self._best[flow.images[row]] = self._codebook.best_regions([vectors[row]], scenes[[row]])[1][0]
         return Picture(flow.images[row], maps[row] == self._best[flow.images[row]][column // self._each])
