@@ -37,7 +37,8 @@ def test_the_python_example(capsys):
     assert "small petal" in descriptions
 
 
-def test_every_shipped_config_is_valid(tmp_path):
+def test_every_shipped_config_is_valid(tmp_path, monkeypatch):
+    monkeypatch.setattr("tagloom.steps.blobs.fetch_wordnet", lambda: None)
     from tagloom.pipeline.config import load_config
     from tagloom.pipeline.recipes import chain_of
     from tagloom.pipeline.sweeps import grids_of

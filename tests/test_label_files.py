@@ -40,6 +40,7 @@ SAME = {
     "title and blanks": "My photos, 2019\n\n" + CLEAN.replace("\n", "\n,\n\n"),
     "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "other headers": CLEAN.replace("image,labels", "File Name, KEYWORDS"),
+    "padded with NUL": CLEAN.replace("lion", "lion\0"),
     "spaces": CLEAN.replace(",", " , ").replace("|", " | "),
     "row a label": CLEAN.replace("|", "\none/a.jpg,"),
     "columns": "file,sky,sea lion,forêt\n"

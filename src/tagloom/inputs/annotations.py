@@ -16,6 +16,7 @@ SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test
 FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), YES) | dict.fromkeys(
     ("0", "0.0", "false", "no", "n"), NO
 )
+INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 Answers = dict[tuple[str, str], int]  # (image, label) -> YES or NO
 
 
@@ -71,5 +72,5 @@ class Annotations:
 
 
 def tidy_label(label: str) -> str:
-    """Normalise Unicode and spacing."""
-    return re.sub(r"\s+", " ", unicodedata.normalize("NFC", label).replace("\u200b", "")).strip()
+    """Normalise Unicode and spacing, and drop control characters."""
+    return re.sub(r"\s+", " ", INVISIBLE.sub("", unicodedata.normalize("NFC", label))).strip()

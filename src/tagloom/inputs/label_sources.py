@@ -91,9 +91,9 @@ def _values_in_columns(table: Table, others: set[int | None]) -> dict[int, dict[
     columns = _flag_columns(table, others)
     rest = [name for j, name in enumerate(table.header) if name and j not in {*others, *columns}]
     if rest or not columns:
+        mixed = f", and these columns hold more than 0 and 1: {some(rest)}" if rest else ""
         raise TagloomError(
-            f"{table.path} has no column named 'labels', and these columns hold more than 0 and 1: "
-            f"{some(rest) or 'none'}. Name the column of labels 'labels', or keep only 0/1 columns."
+            f"{table.path} has no column named 'labels'{mixed}. Add one, or give a 0/1 column for each label."
         )
     values = {
         line: {table.header[j]: FLAGS.get(row[j].casefold(), UNKNOWN) for j in columns}

@@ -140,4 +140,5 @@ def _write(path: Path, embedded: bool, packet: bytes | None) -> None:
     with replacing(path, durable=True) as temporary:
         temporary.write_bytes(content)
         if path.exists():
-            shutil.copymode(path, temporary)
+            shutil.copystat(path, temporary)  # its permissions and attributes, but not its time
+            temporary.touch()

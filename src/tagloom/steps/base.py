@@ -7,6 +7,7 @@ fitted step's estimator, and is passed to `fit` alone.
 
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -89,8 +90,8 @@ class FittedStep(Step):
     fits_on_held_out: ClassVar[bool] = False
 
     def estimator(self) -> Any:
-        """Return the unfitted estimator."""
-        raise NotImplementedError
+        """Return the unfitted estimator. By default it is a bare object for `fit` to fill in."""
+        return SimpleNamespace()
 
     def fit(self, model: Any, labels: Labels, *inputs: Any, **_: Any) -> None:
         """Fit the estimator in place."""

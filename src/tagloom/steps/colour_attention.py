@@ -19,9 +19,6 @@ class ColourAttention(FittedStep):
 
     sharpness: float = Field(2, gt=0)
 
-    def estimator(self) -> SimpleNamespace:
-        return SimpleNamespace()
-
     def fit(
         self,
         model: SimpleNamespace,

@@ -29,9 +29,6 @@ class Standardise(FittedStep):
 
     components: int | None = Field(None, ge=1)
 
-    def estimator(self) -> SimpleNamespace:
-        return SimpleNamespace()
-
     def fit(self, model: SimpleNamespace, labels: Labels, regions: Column) -> None:
         rows = Bags.of(regions[:: -(-len(regions) // MOST_IMAGES)]).rows.astype(np.float32)
         model.mean_, model.scale_ = rows.mean(axis=0), rows.std(axis=0) + np.float32(1e-6)

@@ -35,9 +35,6 @@ class TextScores(ScoringStep):
     def prepare(self) -> None:
         prepare_text()
 
-    def estimator(self) -> SimpleNamespace:
-        return SimpleNamespace()
-
     def fit(self, model: SimpleNamespace, labels: Labels, vectors: np.ndarray) -> None:
         words = [name.split(LEVEL)[-1].replace("_", " ") for name in labels.names]
         model.words_ = embed_text([self.prompt.replace("{}", word) for word in words])

@@ -37,9 +37,6 @@ class VisualWords(FittedStep):
     centre: float | None = Field(0.25, ge=0.05)
     seed: int = 0
 
-    def estimator(self) -> SimpleNamespace:
-        return SimpleNamespace()
-
     def fit(
         self,
         model: SimpleNamespace,

@@ -17,9 +17,6 @@ class WordHistograms(FittedStep):
 
     power: float = Field(1, gt=0)
 
-    def estimator(self) -> SimpleNamespace:
-        return SimpleNamespace()
-
     def fit(self, model: SimpleNamespace, labels: Labels, weights: Column, *kinds: Column) -> None:
         model.sizes_ = [max(int(words.max()) for words in kind) + 1 for kind in kinds]
 
