@@ -88,8 +88,8 @@ fuzzy-rules:
     step: prune-rules
     reads: [fuzzify, mine.model]
     gain: exact  # exact: given the rules already kept. printed: the paper's formula. Or none
-    min_gain: 0.03  # bits that a rule must add
-    max_rules: 120  # for each label
+    min_gain: 0  # bits that a rule must add. 0 loses nothing; try 2 for a short rule book
+    max_rules: null  # for each label
     penalty: 0.3  # on the rules' weights
   decide: {step: calibrate, reads: [prune]}
 

@@ -19,3 +19,4 @@ sweep:
     fuzzy-rules.mine.min_confidence: [0, 0.1, 0.5]
   - fuzzy-rules.fuzzify.sets: [3, 4, 5, 6, 7, 8]
   - fuzzy-rules.prune.gain: [exact, printed, none]
+  - fuzzy-rules.prune.min_gain: [0, 0.03, 0.5, 2]

@@ -132,6 +132,15 @@ def test_pruning_finds_the_planted_rules(planted):
     assert (taggers["exact"].predict(memberships[600:]) == labels[600:]).mean() > 0.96
 
 
+def test_pruning_with_no_bar_changes_no_score(planted):
+    pruned, whole = (
+        RuleTagger(min_gain=0, max_rules=None).fit(*planted),
+        RuleTagger(pruning="none").fit(*planted),
+    )
+    assert len(pruned.rules_) < len(whole.rules_) / 2
+    np.testing.assert_allclose(pruned.label_scores(planted[0]), whole.label_scores(planted[0]), atol=1e-6)
+
+
 def test_the_printed_test_drops_what_contains_a_failed_condition():
     yes = np.array([[1, 1], [0, 0], [0, 1], [0, 0]], np.float32)
     memberships = np.array([[1, 1, 1], [1, 0, 0], [0, 0, 1], [1, 0, 0]], np.float32)

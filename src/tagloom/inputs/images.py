@@ -19,7 +19,8 @@ RAW_SUFFIXES = {
 }
 MAX_PIXELS = 250_000_000
 MIN_SIDE = 16
-Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes its place
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow warns above this, and refuses twice as many
+TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
 class UnusableImageError(TagloomError):
@@ -44,6 +45,8 @@ def read_image(source: Path | str | bytes, side: int = 512, name: Path | str = "
             )
     except (UnusableImageError, MemoryError):
         raise
+    except Image.DecompressionBombError:
+        raise UnusableImageError(TOO_LARGE) from None
     except UnidentifiedImageError:
         raise UnusableImageError("not an image in a known format") from None
     except Exception as error:  # on damaged data, decoders raise all sorts
@@ -54,7 +57,7 @@ def is_image(path: Path | str) -> bool:
     """Whether the file begins as an image does."""
     try:
         Image.open(path, formats=FORMATS).close()
-    except (OSError, ValueError):
+    except (OSError, ValueError, Image.DecompressionBombError):
         return False
     return True
 
@@ -84,9 +87,7 @@ def _preview(content: bytes) -> Image.Image | None:
 
 def _decode(image: Image.Image, side: int) -> np.ndarray:
     if image.width * image.height > MAX_PIXELS:
-        raise UnusableImageError(
-            f"{image.width} × {image.height} is over the limit of {MAX_PIXELS // 10**6} megapixels"
-        )
+        raise UnusableImageError(TOO_LARGE)
     scale = min(1, side / max(image.size))
     image.draft(None, (max(1, round(image.width * scale)), max(1, round(image.height * scale))))
     ImageOps.exif_transpose(image, in_place=True)

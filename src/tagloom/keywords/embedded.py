@@ -20,7 +20,7 @@ IPTC_KEYWORDS = b"\x1c\x02\x19"
 def read_embedded(path: Path) -> tuple[bytes | None, list[str]]:
     """Return a file's XMP packet and its IPTC keywords. A file that cannot be read has neither."""
     with (
-        suppress(OSError, ValueError, SyntaxError, struct.error),
+        suppress(OSError, ValueError, SyntaxError, struct.error, Image.DecompressionBombError),
         warnings.catch_warnings(action="ignore"),
         path.open("rb") as stream,
     ):

@@ -22,25 +22,25 @@ ALIKE = 0.82  # the cosine between two layouts from which they are one scene
 SECONDS, ALIKE_IF_CLOSE = 5, 0.25  # shots this close in time need be less alike
 WINDOWS = list(product((5, 3, 7), repeat=2))  # the middle of a 32 × 32 copy first, then shifted ones
 NEIGHBOURS = 6
+REACH = 2000  # images are compared with so many on either side in the order of their paths
 LARGEST_SHARE = 0.1  # no burst grows beyond this share of the images, or ten
 
 
 def find_bursts(files: Mapping[str, Path], memory: Path) -> dict[str, str]:
     """Map each content id to one member of its burst. `memory` remembers what was seen of each."""
-    images = sorted(files)
+    images = sorted(files, key=lambda image: str(files[image]))
     sketches = _sketches(files, images, memory)
     times, layouts = sketches[:, 0], sketches[:, 1:].astype(np.float32).reshape(len(images), len(WINDOWS), -1)
     links = []
     for part in blocks(len(images), 128):
-        likeness = (layouts[part].swapaxes(0, 1) @ layouts[:, 0].T).max(axis=0)
-        likeness[np.abs(times[part, None] - times) <= SECONDS] += ALIKE - ALIKE_IF_CLOSE
+        others = slice(max(0, part.start - REACH), part.stop + REACH)
+        likeness = (layouts[part].swapaxes(0, 1) @ layouts[others, 0].T).max(axis=0)
+        likeness[np.abs(times[part, None] - times[others]) <= SECONDS] += ALIKE - ALIKE_IF_CLOSE
         for row in np.flatnonzero((likeness >= ALIKE).sum(axis=1) > 1):
             near = np.flatnonzero(likeness[row] >= ALIKE)
-            near = near[np.argsort(-likeness[row, near], kind="stable")[: NEIGHBOURS + 1]]
-            links += [
-                (-round(float(likeness[row, other]), 4), images[part.start + row], images[other])
-                for other in near
-            ]
+            for other in near[np.argsort(-likeness[row, near], kind="stable")[: NEIGHBOURS + 1]]:
+                strength = round(float(likeness[row, other]), 4)
+                links.append((-strength, images[part.start + row], images[others.start + other]))
     bursts, most = DisjointSet(images), max(10, LARGEST_SHARE * len(images))
     for _, one, other in sorted(links):
         if bursts.subset_size(one) + bursts.subset_size(other) <= most:
@@ -61,7 +61,10 @@ def _sketches(files: Mapping[str, Path], images: list[str], memory: Path) -> np.
 def _sketch(file: Path) -> np.ndarray:
     """When the picture was taken (NaN if unknown), then its layout as seen through each of `WINDOWS`."""
     taken, small = np.nan, np.zeros((32, 32, 3), np.float32)
-    with suppress(OSError, ValueError, KeyError, TypeError), Image.open(file, formats=FORMATS) as image:
+    with (
+        suppress(OSError, ValueError, KeyError, TypeError, Image.DecompressionBombError),
+        Image.open(file, formats=FORMATS) as image,
+    ):
         stamp = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
         taken = (datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S") - datetime(2000, 1, 1)).total_seconds()
     with suppress(OSError, TagloomError):

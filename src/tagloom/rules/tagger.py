@@ -31,7 +31,8 @@ class RuleTagger(Tagger):
     ----------
     miner : a `RuleMiner`. Wrap a fitted one in scikit-learn's `FrozenEstimator` to reuse its rules.
     pruning : "exact" keeps a rule if it adds `min_gain` bits about its label to the rules already
-        kept, up to `max_rules` a label. "printed" is the paper's test. "none" keeps every rule.
+        kept, up to `max_rules` a label. With 0 and None, it drops just the rules that add nothing to
+        the others, which changes no score. "printed" is the paper's test. "none" keeps every rule.
     penalty : L2 penalty on the weights.
 
     Attributes
@@ -51,7 +52,7 @@ class RuleTagger(Tagger):
         miner: Any = None,
         pruning: str = "exact",
         min_gain: float = 0.5,
-        max_rules: int = 40,
+        max_rules: int | None = 40,
         penalty: float = 0.3,
         n_jobs: int | None = None,
     ) -> None:
@@ -66,7 +67,8 @@ class RuleTagger(Tagger):
         """Mine, prune and weigh."""
         if self.pruning not in ("exact", "printed", "none"):
             raise ValueError(f"pruning must be 'exact', 'printed' or 'none', got {self.pruning!r}.")
-        check_scalar(self.max_rules, "max_rules", Integral, min_val=1)
+        if self.max_rules is not None:
+            check_scalar(self.max_rules, "max_rules", Integral, min_val=1)
         check_scalar(self.penalty, "penalty", Real, min_val=0, include_boundaries="neither")
         bags = validate_bags(self, X, reset=True, ensure_non_negative=True)
         labels = self._read_labels(y, bags.size)
@@ -116,13 +118,14 @@ class RuleTagger(Tagger):
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """Return one label's kept rules, strongest first, with their weights and the bias."""
         penalty = float(self.penalty)
-        if self.pruning == "exact":
-            nats = self.min_gain * np.log(2)
-            chosen, weights, bias = select(degrees, truth, penalty, prior, nats, self.max_rules)
-            chosen, weights = chosen[weights > 0], weights[weights > 0]
+        if self.pruning == "exact" and (self.min_gain or self.max_rules):
+            nats, most = self.min_gain * np.log(2), self.max_rules or len(degrees)
+            chosen, weights, bias = select(degrees, truth, penalty, prior, nats, most)
         else:
             chosen, weights = np.arange(len(degrees)), np.zeros(len(degrees))
             bias = weigh(degrees, truth, penalty, weights, prior)[0]
+        if self.pruning == "exact":
+            chosen, weights = chosen[weights > 0], weights[weights > 0]
         order = np.argsort(-weights, kind="stable")
         return chosen[order], weights[order], bias
 

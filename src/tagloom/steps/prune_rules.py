@@ -17,8 +17,8 @@ class PruneRules(ScoringStep):
     stage = "decide"
 
     gain: Literal["exact", "printed", "none"] = "exact"
-    min_gain: float = Field(0.03, ge=0)
-    max_rules: int = Field(120, ge=1)
+    min_gain: float = Field(0, ge=0)
+    max_rules: int | None = Field(None, ge=1)
     penalty: float = Field(0.3, gt=0)
 
     def estimator(self) -> RuleTagger:
