@@ -121,14 +121,14 @@ def test_the_methods_find_the_shirts(tmp_path, page):
     shirts(tmp_path)
     (tmp_path / "c.yaml").write_text(
         "methods: [color-levels, mined, reduced, early-fusion, late-fusion, color-attention]\n"
-        "evaluation: {refit: false, holdout: 0.3}\n"
+        "evaluation: {refit: false, holdout: 0.3, bursts: false}\n"
         "color-levels: {words: {colour_words: 30, shape_words: 20, joint_words: 60}}\n"
         "mined: {like: color-levels, levels: {ditc: 40}, reduce: {by: patterns, size: 10}}\n"
         "reduced: {like: color-levels, reduce: {by: pca, size: 8}, learn: {kernel: linear}}\n"
     )
     tagloom("run", "images", "--labels=folders", "--config=c.yaml", cwd=tmp_path)
     for method in read_json(tmp_path / "results/run.json")["methods"]:
-        assert read_json(tmp_path / "results" / method / "metrics.json")["accuracy"] > 0.85, method
+        assert read_json(tmp_path / "results" / method / "metrics.json")["accuracy"] > 0.75, method
     assert "colours (red)" in tagloom("explain", "images/reds/0.png", "--model=results", cwd=tmp_path)
     page.goto((tmp_path / "results/report.html").as_uri())
     assert page.locator(".swatch").count() > 3

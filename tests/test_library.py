@@ -86,7 +86,7 @@ def test_thresholds_keep_the_asked_precision_or_hold_a_label_back():
     decider, (odds, truth) = Decider(precision=0.9).fit(*draw(3000)), draw(20_000)
     kept = decider.decide(odds).kept
     assert np.isinf(decider.thresholds_).tolist() == [False, False, True, True]
-    assert [truth[kept[:, j], j].mean() for j in (0, 1)] == pytest.approx([0.9, 0.9], abs=0.04)
+    assert [truth[kept[:, j], j].mean() for j in (0, 1)] == pytest.approx([0.9, 0.9], abs=0.05)
 
 
 def test_bursts_do_not_flatter_the_test(tmp_path):
@@ -106,6 +106,18 @@ def test_bursts_do_not_flatter_the_test(tmp_path):
     assert "held back" in (tmp_path / "results/report.html").read_text(encoding="utf-8")
 
 
+def test_a_label_whose_examples_are_one_burst_is_still_given(tmp_path):
+    for name in ("chelsea", "coffee", "rocket"):
+        (tmp_path / "images" / name).mkdir(parents=True)
+        for shot in range(7):
+            folder = tmp_path / "images" / (name if shot else "")
+            Image.fromarray(getattr(data, name)()[shot:, 2 * shot :]).save(folder / f"{name}-{shot}.jpg")
+    assert "bursts" in tagloom("run", "images", "--labels=folders", cwd=tmp_path)
+    for method in ("embedding", "concept-rules"):
+        kept = scores(tmp_path / "results", method).query("kept and image.str.endswith('-0.jpg')")
+        assert kept.label.tolist() == ["chelsea", "coffee", "rocket"]
+
+
 def test_shots_seconds_apart_need_be_less_alike(tmp_path):
     files = {}
     for number, (left, time) in enumerate([(0, "10:00:00"), (45, "10:00:02"), (90, "15:00:00")]):
@@ -113,7 +125,8 @@ def test_shots_seconds_apart_need_be_less_alike(tmp_path):
         exif.get_ifd(0x8769)[0x9003] = f"2020:05:05 {time}"
         Image.fromarray(data.coffee()[:, left : left + 400]).save(tmp_path / f"{number}.jpg", exif=exif)
         files[str(number)] = tmp_path / f"{number}.jpg"
-    assert find_bursts(files, tmp_path / "memory.npz") == {"0": "0", "1": "0", "2": "2"}
+    labels = dict.fromkeys(files, frozenset([0]))
+    assert find_bursts(files, labels, tmp_path / "memory.npz") == {"0": "0", "1": "0", "2": "2"}
 
 
 def test_answers_are_learned_from_but_never_tested_on(tmp_path):

@@ -6,7 +6,12 @@ from tagloom.report.trust import Quality
 def test_the_report(finished, page):
     page.goto((finished / "out/report.html").as_uri())
     text = page.inner_text("main")
-    for expected in ("Of 60 images, 48 carry your 9 labels", "Tested on 10 images", "broken.jpg", "features"):
+    for expected in (
+        "Of 60 images, 48 carry your 9 labels",
+        "images whose labels the methods never saw",
+        "broken.jpg",
+        "features",
+    ):
         assert expected in text
     assert page.eval_on_selector_all(".card img", "all => all.map(i => i.naturalWidth)") == [288] * 12
     assert " is " in page.inner_text("table[id^=rules-]")

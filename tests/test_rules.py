@@ -137,7 +137,7 @@ def test_pruning_with_no_bar_changes_no_score(planted):
         RuleTagger(min_gain=0, max_rules=None).fit(*planted),
         RuleTagger(pruning="none").fit(*planted),
     )
-    assert len(pruned.rules_) < len(whole.rules_) / 2
+    assert len(pruned.rules_) == np.count_nonzero(whole.weights_) < len(whole.rules_)
     np.testing.assert_allclose(pruned.label_scores(planted[0]), whole.label_scores(planted[0]), atol=1e-6)
 
 

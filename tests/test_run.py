@@ -44,7 +44,7 @@ def test_scores_and_metrics(finished, method):
     assert table.groupby("image")["rank"].apply(sorted).tolist() == [list(range(1, 10))] * 60
     assert table.score.between(0, 1).all()
     metrics = read_json(finished / "out" / method / "metrics.json")
-    assert len(metrics["splits"][0]["images"]) == 10
+    assert 8 <= len(metrics["splits"][0]["images"]) <= 12
     assert metrics["kept_f1"] > 0.7
 
 

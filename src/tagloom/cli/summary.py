@@ -25,7 +25,7 @@ def _tagging(run: dict[str, Any], metrics: dict[str, Any], out: Path) -> Iterato
     yield f"{run['usable']:,} images, {run['labelled']:,} labelled, {run['labels']:,} labels ({run['task']})."
     for method, m in metrics.items():
         if not m["splits"]:
-            yield f"  {method}: too few images are labelled to measure its quality"
+            yield f"  {method}: too few images, or bursts of them, are labelled to measure its quality"
             continue
         forced = (
             f"accuracy {m['accuracy']:.1%}"

@@ -61,7 +61,7 @@ class Decider(LabelCalibrator):
         examples = (labels == YES).sum(axis=0)
         held_out = np.where(examples > 1, chances, np.nan)
         if self.exclusive:
-            held_out *= ~(held_out < chances.max(axis=1, keepdims=True))
+            held_out *= ~(held_out < np.nan_to_num(chances).max(axis=1, keepdims=True))
         self.thresholds_ = (
             precise_thresholds(held_out, labels, self.precision)
             if self.precision
@@ -72,9 +72,11 @@ class Decider(LabelCalibrator):
             self.least_typical_ = min(float(np.nanquantile(typical, self.doubt, method="lower")), 1)
         self.examples_ = np.where(examples > 0, examples, np.median(examples[examples > 0]))
         self.rarity_, self.offset_ = 0.0, 0.0
-        scored = np.flatnonzero(np.isfinite(chances).all(axis=1))[: 20 * JUDGED_TOGETHER]
+        scored = np.flatnonzero(np.isfinite(chances).any(axis=1))[: 20 * JUDGED_TOGETHER]
         if self.words and not self.exclusive and labels.shape[1] > 2 * self.words and len(scored):
-            self.rarity_, self.offset_ = self._best_order(chances[scored], labels[scored], self.words)
+            self.rarity_, self.offset_ = self._best_order(
+                np.nan_to_num(chances[scored]), labels[scored], self.words
+            )
         return self
 
     def decide(self, X: Any, typical: np.ndarray | None = None) -> Decisions:

@@ -26,8 +26,13 @@ REACH = 2000  # images are compared with so many on either side in the order of 
 LARGEST_SHARE = 0.1  # no burst grows beyond this share of the images, or ten
 
 
-def find_bursts(files: Mapping[str, Path], memory: Path) -> dict[str, str]:
-    """Map each content id to one member of its burst. `memory` remembers what was seen of each."""
+def find_bursts(
+    files: Mapping[str, Path], labels: Mapping[str, frozenset[int]], memory: Path
+) -> dict[str, str]:
+    """Map each content id to one member of its burst. `memory` remembers what was seen of each.
+
+    Only images that share one of their `labels` are joined: no others can flatter each other.
+    """
     images = sorted(files, key=lambda image: str(files[image]))
     sketches = _sketches(files, images, memory)
     times, layouts = sketches[:, 0], sketches[:, 1:].astype(np.float32).reshape(len(images), len(WINDOWS), -1)
@@ -43,7 +48,7 @@ def find_bursts(files: Mapping[str, Path], memory: Path) -> dict[str, str]:
                 links.append((-strength, images[part.start + row], images[others.start + other]))
     bursts, most = DisjointSet(images), max(10, LARGEST_SHARE * len(images))
     for _, one, other in sorted(links):
-        if bursts.subset_size(one) + bursts.subset_size(other) <= most:
+        if labels[one] & labels[other] and bursts.subset_size(one) + bursts.subset_size(other) <= most:
             bursts.merge(one, other)
     return {image: min(burst) for burst in bursts.subsets() for image in burst}
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tagloom.errors import NothingLearnedError, TagloomError
-from tagloom.labels import Labels
+from tagloom.labels import YES, Labels
 from tagloom.pipeline.chain import source
 from tagloom.pipeline.flow import Flow, state_of
 from tagloom.pipeline.rows import Rows, named, take
@@ -32,7 +32,16 @@ def fit(spec: FitSpec) -> dict[str, Any]:
 
     if node.instance.fits_on_held_out:
         inputs = [_held_out(sources, flow, read, folds) for read in node.reads]
-        model = fitted(inputs, labels)
+        # Where all of a label's examples lie in one fold, as a burst does, its held-out scores say nothing.
+        by_fold = np.array([(labels.matrix[folds == fold] == YES).any(axis=0) for fold in np.unique(folds)])
+        blind = (
+            (by_fold.sum(axis=0) == 1)
+            & (labels.examples > 2)
+            & sources.chain[source(node.reads[0])].cross_fitted
+        )
+        model = fitted(
+            [np.where(blind, np.nan, c) if c.shape == labels.matrix.shape else c for c in inputs], labels
+        )
         scored = np.flatnonzero(np.isfinite(inputs[0]).reshape(len(folds), -1).all(axis=1))
         outputs = named(node.instance.apply(model, *(take(column, scored) for column in inputs)))
         rows = Rows([flow.images[i] for i in scored], outputs, flow.skipped)

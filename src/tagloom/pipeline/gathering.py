@@ -64,8 +64,13 @@ def gather(config: Config) -> Collection:
     )
     own_hold_out = "test" not in said.sides.values() and not config.evaluation.train_per_class
     if config.evaluation.bursts and own_hold_out and images.is_dir():
-        labelled = {manifest.ids[path]: manifest.root / path for path in collection.labels.images}
-        collection.bursts = find_bursts(labelled, config.out / STATE / "sketches.npz")
+        known = collection.labels.merged(manifest.ids[path] for path in collection.labels.images)
+        yeses = {
+            image: frozenset(np.flatnonzero(row == YES))
+            for image, row in zip(known.images, known.matrix, strict=True)
+        }
+        files = {image: collection.files[image] for image in yeses}
+        collection.bursts = find_bursts(files, yeses, config.out / STATE / "sketches.npz")
     return collection
 
 
