@@ -13,13 +13,13 @@ from tagloom.learn.expectation import TINY, expect
 from tagloom.parallel import blocks, thread_map
 
 DENSE_ABOVE = 0.15  # the share of non-zeros from which matrix products beat visiting each
-MOST_MOMENTUM = 0.9
+MOST_MOMENTUM = 0.7
 
 
 class PLSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Explain a (documents, words) matrix of counts, dense or sparse, as mixtures of topics.
 
-    Fitting is EM with momentum, which grows while it pays; a step that would lower the
+    Fitting is EM with doubled steps and momentum; a step that would lower the
     likelihood is taken back. `transform` folds documents in, with the topics held.
 
     Parameters
@@ -142,5 +142,8 @@ def shares(weights: np.ndarray) -> np.ndarray:
 
 
 def _step(rows: np.ndarray, gradient: np.ndarray, earlier: np.ndarray, momentum: float) -> np.ndarray:
-    """EM multiplies each probability by its gradient. Momentum repeats part of the last change."""
-    return shares(rows * gradient * (rows / earlier) ** np.float32(momentum))
+    """EM multiplies each probability by a factor. With momentum, do so twice and repeat part of the last change."""
+    if not momentum:
+        return shares(rows * gradient)
+    factor = gradient / ((rows * gradient).sum(axis=1, keepdims=True) + TINY)
+    return shares(rows * factor * factor * (rows / earlier) ** np.float32(momentum))
