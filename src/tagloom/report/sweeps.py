@@ -19,7 +19,7 @@ class Sweep:
             metrics = {} if "failure" in file else file.get("metrics")
             self.rows.append(
                 {
-                    "settings": dict(zip(self.settings, map(str, values), strict=True)),
+                    "settings": dict(zip(self.settings, map(_as_typed, values), strict=True)),
                     "failure": file.get("failure") if "failure" in file else None,
                     "metrics": {k: v for k, v in metrics.items() if isinstance(v, float)},
                 }
@@ -35,3 +35,9 @@ class Sweep:
             line = lines.setdefault(", ".join(f"{key} = {value}" for key, value in others), {})
             line[x] = row["metrics"].get(self.measure, float("nan"))
         return line_plot(lines, xlabel=self.settings[0], ylabel=name)
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_typed, value))}]"
+    return "null" if value is None else str(value)
