@@ -66,7 +66,7 @@ def gather(config: Config) -> Collection:
     if config.evaluation.bursts and own_hold_out and images.is_dir():
         known = collection.labels.merged(manifest.ids[path] for path in collection.labels.images)
         yeses = {
-            image: frozenset(np.flatnonzero(row == YES))
+            image: frozenset(np.flatnonzero(row == YES).tolist())
             for image, row in zip(known.images, known.matrix, strict=True)
         }
         files = {image: collection.files[image] for image in yeses}
