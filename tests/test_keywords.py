@@ -2,11 +2,14 @@
 
 import json
 import shutil
+import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 import tifffile
+from helpers import ROOT
 from PIL import Image
 
 from tagloom import TagloomError, read_image
@@ -179,6 +182,29 @@ def test_a_write_that_is_cut_short(photos, monkeypatch, done):
             write(photos, tags, embed=True)
     if done == 1:
         assert len(write(photos, tags, embed=True)[0]) == 2
+    take_back(photos)
+    assert snapshot(photos) == before
+
+
+KILLED_WRITE = """
+import os, signal, sys
+from pathlib import Path
+from test_keywords import write
+
+real, allowed = os.replace, iter(range(int(sys.argv[2])))
+os.replace = lambda *paths: os.kill(os.getpid(), signal.SIGKILL) if next(allowed, -1) < 0 else real(*paths)
+write(Path(sys.argv[1]), {"a.jpg": ["sky"], "b.jpg": ["sky"]}, embed=sys.argv[3] == "embed")
+"""
+
+
+@pytest.mark.parametrize("place", ["sidecar", "embed"])
+@pytest.mark.parametrize("replaced", [1, 2, 3])
+def test_a_write_that_is_killed(photos, replaced, place):
+    (photos / "a.jpg.xmp").write_text(DARKTABLE, encoding="utf-8")
+    before = snapshot(photos)
+    command = [sys.executable, "-c", KILLED_WRITE, photos, str(replaced), place]
+    assert subprocess.run(command, cwd=ROOT / "tests", check=False).returncode == -signal.SIGKILL
+    assert snapshot(photos) != before
     take_back(photos)
     assert snapshot(photos) == before
 
