@@ -12,6 +12,7 @@ task: auto  # tagging or classification; auto is classification if every image h
 precision: null  # how many of the kept tags must be right, such as 0.9; null balances that with finding all
 backbone: fast  # fast: DINOv2-small. accurate: SigLIP base, which also understands words
 int8: true  # false runs the backbone in float32, at under half the speed
+tokens: 132  # the patches that `fast` sees of an image. More see finer detail, and take longer
 words: []  # labels to look for that have no example; they need the accurate backbone
 seed: 0
 

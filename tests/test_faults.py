@@ -123,8 +123,8 @@ def test_a_damaged_or_newer_model_gets_a_message(finished, tmp_path):
         copy.write_bytes(damaged)
         with pytest.raises(TagloomError, match="is damaged"):
             Model.load(tmp_path)
-    save(copy, Artifact(original).get() | {"format": 2})
-    with pytest.raises(TagloomError, match=r"format 2.*Upgrade"):
+    save(copy, Artifact(original).get() | {"format": 99})
+    with pytest.raises(TagloomError, match=r"format 99.*Upgrade"):
         Model.load(tmp_path)
 
 

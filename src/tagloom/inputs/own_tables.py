@@ -3,16 +3,35 @@
 import hashlib
 import json
 import math
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
 
-from tagloom.errors import TagloomError
+import numpy as np
+
+from tagloom.errors import AGAIN, TagloomError
 from tagloom.inputs.content import ID_LENGTH
-from tagloom.inputs.tables import IMAGE_HEADERS, LABEL_HEADERS, read_table
+from tagloom.inputs.tables import IMAGE_HEADERS, LABEL_HEADERS, Table, cell_text, read_table, reading
+from tagloom.parallel import blocks
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".xlsx"}
-Records = list[dict[str, str]]
+_loading = Lock()
+
+
+class Records(NamedTuple):
+    """Rows of a table, without the columns that name, label or split them."""
+
+    columns: list[str]
+    cells: np.ndarray  # (rows, columns) of text or, from a Parquet file that holds nothing else, of floats
+
+    def as_text(self) -> list[dict[str, str]]:
+        """Return each row's cells by column."""
+        rows = self.cells.tolist() if self.cells.dtype == object else self.cells.astype(str).tolist()
+        return [dict(zip(self.columns, row, strict=True)) for row in rows]
 
 
 def is_table(path: Path) -> bool:
@@ -20,26 +39,9 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES and path.is_file()
 
 
-@cache
-def records_by_image(path: Path) -> dict[str, Records]:
-    """Return each image's rows, without the columns that name, label or split it."""
-    table = read_table(path)
-    at_image = table.column(IMAGE_HEADERS) or 0
-    others = {at_image, table.column(LABEL_HEADERS), table.column(["split"])}
-    found: dict[str, Records] = {}
-    for line, row in table.rows.items():
-        if not row[at_image]:
-            raise TagloomError(f"{path}, line {line}, names no image.")
-        cells = enumerate(zip(table.header, row, strict=True))
-        found.setdefault(row[at_image], []).append(
-            {name: cell for j, (name, cell) in cells if name and j not in others}
-        )
-    return found
-
-
-def records_id(image: str, records: Records) -> str:
-    """Hash an image's rows. Its name counts too: equal rows need not be copies of one picture."""
-    return hashlib.sha256(json.dumps([image, records]).encode()).hexdigest()[:ID_LENGTH]
+def table_ids(path: Path) -> dict[str, str]:
+    """Return the content id of each image in a table, in the order of their names."""
+    return {image: content for image, content, _ in _images(*_read(path))}
 
 
 def read_records(place: Path, expected: str) -> Records:
@@ -47,14 +49,11 @@ def read_records(place: Path, expected: str) -> Records:
     table = next(filter(is_table, place.parents), None)
     if table is None:
         raise TagloomError(f"This method reads a table, not images such as {place}.")
-    if (records := _records_by_id(table).get(expected)) is None:
-        raise TagloomError(f"{table} changed during the run. Wait until it is saved, and start again.")
-    return records
-
-
-@cache
-def _records_by_id(path: Path) -> dict[str, Records]:
-    return {records_id(image, records): records for image, records in records_by_image(path).items()}
+    with _loading:
+        records, rows = _indexed(table)
+    if expected not in rows:
+        raise TagloomError(f"{table} changed during the run. {AGAIN}")
+    return Records(records.columns, records.cells[rows[expected]])
 
 
 def number(column: str, cell: str) -> float:
@@ -63,3 +62,61 @@ def number(column: str, cell: str) -> float:
         if math.isfinite(value := float(cell)):
             return value
     raise TagloomError(f"Column {column!r} of the table holds {cell!r}, which is not a number such as 1.5.")
+
+
+@cache
+def _indexed(path: Path) -> tuple[Records, dict[str, list[int]]]:
+    names, records = _read(path)
+    return records, {content: rows for _, content, rows in _images(names, records)}
+
+
+def _images(names: list[str], records: Records) -> Iterator[tuple[str, str, list[int]]]:
+    """Yield each image's name, content id and rows. The name counts: equal rows need not be one picture."""
+    by_image, header = defaultdict(list), hashlib.sha256(json.dumps(records.columns).encode()).digest()
+    for row, name in enumerate(names):
+        by_image[name].append(row)
+    for name in sorted(by_image):
+        own = Records(records.columns, records.cells[by_image[name]])
+        if own.cells.dtype == object:
+            content = json.dumps([name, own.as_text()]).encode()
+        else:
+            content = header + own.cells.tobytes() + name.encode()
+        yield name, hashlib.sha256(content).hexdigest()[:ID_LENGTH], by_image[name]
+
+
+def _read(path: Path) -> tuple[list[str], Records]:
+    """Return the image of each row, and all rows."""
+    if path.suffix.lower() == ".parquet" and (found := _read_floats(path)):
+        return found
+    table = read_table(path)
+    at_image, kept = _layout(table)
+    for line, row in table.rows.items():
+        if not row[at_image]:
+            raise TagloomError(f"{path}, line {line}, names no image.")
+    cells = np.array(list(table.rows.values()), object).reshape(-1, len(table.header))
+    return cells[:, at_image].tolist(), Records([table.header[j] for j in kept], cells[:, kept])
+
+
+def _layout(table: Table) -> tuple[int, list[int]]:
+    at_image = table.column(IMAGE_HEADERS) or 0
+    others = {at_image, table.column(LABEL_HEADERS), table.column(["split"])}
+    return at_image, [j for j, name in enumerate(table.header) if name and j not in others]
+
+
+def _read_floats(path: Path) -> tuple[list[str], Records] | None:
+    """Read a table of floats without turning them into text. None if it is any other table."""
+    from pyarrow import parquet, types
+
+    with reading(path):
+        file = parquet.ParquetFile(path)
+        fields = file.schema_arrow
+        table = Table(path, fields.names, {})
+        at_image, kept = _layout(table)
+        if table.column(IMAGE_HEADERS) is None or {types.is_floating(fields[j].type) for j in kept} != {True}:
+            return None
+        names = list(map(cell_text, file.read([fields.names[at_image]]).column(0).to_pylist()))
+        columns = [fields.names[j] for j in kept]
+        cells = np.empty((len(names), len(kept)), np.float32)
+        for part in blocks(len(kept), 16):
+            cells[:, part] = np.asarray(file.read(columns[part], use_threads=False))
+    return (names, Records(columns, cells)) if all(names) else None

@@ -14,7 +14,7 @@ from tagloom.errors import TagloomError
 from tagloom.files import write_text
 from tagloom.inputs.content import content_id
 from tagloom.inputs.images import RAW_SUFFIXES, is_image
-from tagloom.inputs.own_tables import is_table, records_by_image, records_id
+from tagloom.inputs.own_tables import is_table, table_ids
 from tagloom.parallel import thread_map
 
 STATE_FOLDER = ".tagloom"
@@ -55,8 +55,7 @@ def scan(images: Path, memory: Path | None = None) -> Manifest:
     if not images.exists():
         raise TagloomError(f"The images folder {images} does not exist.")
     if is_table(images):
-        rows = sorted(records_by_image(images.absolute()).items())
-        return Manifest(images.absolute(), {name: records_id(name, records) for name, records in rows})
+        return Manifest(images.absolute(), table_ids(images))
     manifest = Manifest(images.absolute() if images.is_dir() else images.absolute().parent)
     found = _walk(manifest, "", frozenset()) if images.is_dir() else [images.name]
     known: dict[str, list] = {}

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,13 +66,9 @@ def read_table(path: Path) -> Table:
     if not path.is_file():
         raise TagloomError(f"The file {path} does not exist.")
     reader = {".xlsx": _read_workbook, ".parquet": _read_parquet}.get(path.suffix.lower(), _read_text)
-    try:
+    with reading(path):
         numbered = enumerate(reader(path), start=1)
-        rows = {line: [_cell(value) for value in row] for line, row in numbered}
-    except TagloomError:
-        raise
-    except Exception as error:  # each format's library has errors of its own
-        raise TagloomError(f"{path} cannot be read as a table: {error}") from error
+        rows = {line: [cell_text(value) for value in row] for line, row in numbered}
     start = next((line for line, row in rows.items() if _is_header(row)), None)
     if start is None:
         raise _no_header(path)
@@ -84,6 +81,17 @@ def read_table(path: Path) -> Table:
                 "quotes round a cell that holds the separator."
             )
     return Table(path, header, {n: (row + [""] * len(header))[: len(header)] for n, row in body.items()})
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in an error of its format's library, each of which has errors of its own."""
+    try:
+        yield
+    except (TagloomError, MemoryError):
+        raise
+    except Exception as error:
+        raise TagloomError(f"{path} cannot be read as a table: {error}") from error
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -119,7 +127,7 @@ def _read_workbook(path: Path) -> Iterable[Sequence[object]]:
     from openpyxl import load_workbook
 
     sheets = [list(sheet.values) for sheet in load_workbook(path, data_only=True)]
-    tables = [s for s in sheets if any(_is_header([_cell(value) for value in row]) for row in s)]
+    tables = [s for s in sheets if any(_is_header([cell_text(value) for value in row]) for row in s)]
     if len(tables) > 1:
         raise TagloomError(f"{path} has {len(tables)} sheets that list images. Keep one.")
     return tables[0] if tables else []
@@ -132,9 +140,10 @@ def _read_parquet(path: Path) -> Iterable[Sequence[object]]:
     return [table.column_names, *zip(*(column.to_pylist() for column in table.columns), strict=True)]
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
+    """Return a cell as a person would read it."""
     if isinstance(value, list):
-        return "|".join(map(_cell, value))
+        return "|".join(map(cell_text, value))
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = "" if value is None else str(value).strip()

@@ -30,7 +30,12 @@ class FadingKernelTagger(KernelTagger):
 
     def label_scores(self, X: Any) -> np.ndarray:
         """Return the faded scores."""
-        return super().label_scores(X) * self.familiarity(X)[:, None]
+        return self.scores_and_nearest(X)[0]
+
+    def scores_and_nearest(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the faded scores, and the cosines that faded them."""
+        nearest = self.nearest(X)
+        return super().label_scores(X) * self._fade(nearest)[:, None], nearest
 
     def familiarity(self, X: Any) -> np.ndarray:
         """Return the factor, from 0 to 1, on each sample's scores."""

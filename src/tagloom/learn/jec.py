@@ -6,12 +6,9 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from tagloom.errors import TagloomError
 from tagloom.labels import YES
 from tagloom.learn.intersection import intersection_kernel
 from tagloom.parallel import blocks
-
-MAX_SAMPLES = 50_000
 
 
 class NeighbourTransfer(BaseEstimator):
@@ -28,8 +25,6 @@ class NeighbourTransfer(BaseEstimator):
 
     def fit(self, histograms: Sequence[np.ndarray], y: np.ndarray) -> Self:
         """Keep the training images, and score each from the others."""
-        if len(y) > MAX_SAMPLES:
-            raise TagloomError(f"jec compares all pairs, and takes at most {MAX_SAMPLES:,} training images.")
         samples = (kind[:: -(-len(y) // 1000)] for kind in histograms)
         self.scales_ = np.array([max(_distances(sample, sample).max(), 1e-9) for sample in samples])
         self.points_, self.labels_ = self._join(histograms), y == YES

@@ -118,12 +118,11 @@ def int8_probe() -> bytes:
 
 
 def _patches(graph: Graph, embed: Affine, size: int, mean: list[float], std: list[float]) -> str:
-    """Embed uint8 `pixels`, given as (rows, size, columns, size, 3), into (rows, columns, width)."""
-    pixels = graph.input("pixels", np.uint8, ["rows", size, "columns", size, 3])
-    x = graph.op("Reshape", graph.op("Transpose", pixels, perm=[0, 2, 4, 1, 3]), [0, 0, -1])
+    """Embed uint8 `pixels`, a grid of flat patches with one colour after another, into (rows, columns, width)."""
+    pixels = graph.input("pixels", np.uint8, ["rows", "columns", 3 * size**2])
     means, deviations = np.repeat(mean, size**2), np.repeat(std, size**2)
     standardise = Affine(np.diag(1 / (255 * deviations)), -means / deviations)
-    return graph.dense(graph.op("Cast", x, to=TensorProto.FLOAT), standardise.then(embed))
+    return graph.dense(graph.op("Cast", pixels, to=TensorProto.FLOAT), standardise.then(embed))
 
 
 def _dinov2_block(weights: Weights, name: str) -> Block:

@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from tagloom.errors import TagloomError
 from tagloom.neural.checkpoints import DINOV2, SIGLIP
 from tagloom.neural.network import Network
+
+TOKENS = 132
 
 
 class Embedding(NamedTuple):
@@ -33,17 +36,15 @@ class Backbone(ABC):
 
 
 class Dinov2(Backbone):
-    """DINOv2-small on the whole image, on a grid of about 216 patches that follows its shape."""
+    """DINOv2-small on the whole image, on a grid of about `tokens` patches that follows its shape."""
 
-    PATCHES = 216
-
-    def __init__(self, int8: bool = True) -> None:
-        self._tokens = Network("dinov2_tokens", DINOV2, int8)
+    def __init__(self, int8: bool, tokens: int) -> None:
+        self._tokens, self._count = Network("dinov2_tokens", DINOV2, int8), tokens
         self.networks = (self._tokens,)
 
     def embed(self, rgb: np.ndarray) -> Embedding:
         aspect = np.clip(rgb.shape[1] / rgb.shape[0], 1 / 4, 4)
-        rows, columns = (round(np.sqrt(self.PATCHES * a)) for a in (1 / aspect, aspect))
+        rows, columns = (round(np.sqrt(self._count * a)) for a in (1 / aspect, aspect))
         tokens = self._tokens(pixels=_cut(rgb, rows, columns, 14))[0]
         vector = np.stack([tokens[0], tokens[1:].mean(axis=0)])
         return Embedding(vector, tokens[1:].reshape(rows, columns, -1))
@@ -55,7 +56,7 @@ class Dinov2(Backbone):
 class Siglip(Backbone):
     """SigLIP base. Its summaries, of the image and of regions, can be compared with text."""
 
-    def __init__(self, int8: bool = True) -> None:
+    def __init__(self, int8: bool) -> None:
         self._tokens = Network("siglip_tokens", SIGLIP, int8)
         self._pool = Network("siglip_pool", SIGLIP, int8=False)
         self.networks = (self._tokens, self._pool)
@@ -70,11 +71,17 @@ class Siglip(Backbone):
 
 
 @cache
-def load_backbone(name: str = "fast", int8: bool = True) -> Backbone:
-    """Return the backbone `fast` or `accurate`. Weights are fetched when it first runs."""
-    return {"fast": Dinov2, "accurate": Siglip}[name](int8)
+def load_backbone(name: str = "fast", int8: bool = True, tokens: int = TOKENS) -> Backbone:
+    """Return the backbone `fast` or `accurate`. Weights are fetched when it first runs.
+
+    `fast` sees an image as about `tokens` patches; `accurate` always sees 196.
+    """
+    if name not in ("fast", "accurate"):
+        raise TagloomError(f"The backbone must be 'fast' or 'accurate', not {name!r}.")
+    return Dinov2(int8, tokens) if name == "fast" else Siglip(int8)
 
 
 def _cut(rgb: np.ndarray, rows: int, columns: int, size: int) -> np.ndarray:
     resized = Image.fromarray(rgb).resize((columns * size, rows * size), Image.Resampling.BICUBIC)
-    return np.asarray(resized).reshape(rows, size, columns, size, 3)
+    patches = np.asarray(resized).reshape(rows, size, columns, size, 3).transpose(0, 2, 4, 1, 3)
+    return patches.reshape(rows, columns, -1)

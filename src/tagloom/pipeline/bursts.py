@@ -1,6 +1,6 @@
 """Bursts: shots so alike that testing on one after learning from another would prove nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from itertools import product
@@ -24,6 +24,7 @@ WINDOWS = list(product((5, 3, 7), repeat=2))  # the middle of a 32 × 32 copy fi
 NEIGHBOURS = 6
 REACH = 2000  # images are compared with so many on either side in the order of their paths
 LARGEST_SHARE = 0.1  # no burst grows beyond this share of the images, or ten
+Link = tuple[float, str, str]  # minus the likeness of two images
 
 
 def find_bursts(
@@ -34,37 +35,44 @@ def find_bursts(
     Only images that share one of their `labels` are joined: no others can flatter each other.
     """
     images = sorted(files, key=lambda image: str(files[image]))
-    sketches = _sketches(files, images, memory)
-    times, layouts = sketches[:, 0], sketches[:, 1:].astype(np.float32).reshape(len(images), len(WINDOWS), -1)
-    links = []
-    for part in blocks(len(images), 128):
-        others = slice(max(0, part.start - REACH), part.stop + REACH)
-        likeness = (layouts[part].swapaxes(0, 1) @ layouts[others, 0].T).max(axis=0)
-        likeness[np.abs(times[part, None] - times[others]) <= SECONDS] += ALIKE - ALIKE_IF_CLOSE
-        for row in np.flatnonzero((likeness >= ALIKE).sum(axis=1) > 1):
-            near = np.flatnonzero(likeness[row] >= ALIKE)
-            for other in near[np.argsort(-likeness[row, near], kind="stable")[: NEIGHBOURS + 1]]:
-                strength = round(float(likeness[row, other]), 4)
-                links.append((-strength, images[part.start + row], images[others.start + other]))
     bursts, most = DisjointSet(images), max(10, LARGEST_SHARE * len(images))
-    for _, one, other in sorted(links):
+    for _, one, other in _remembered_links(files, images, memory):
         if labels[one] & labels[other] and bursts.subset_size(one) + bursts.subset_size(other) <= most:
             bursts.merge(one, other)
     return {image: min(burst) for burst in bursts.subsets() for image in burst}
 
 
-def _sketches(files: Mapping[str, Path], images: list[str], memory: Path) -> np.ndarray:
-    known: dict[str, np.ndarray] = {}
+def _remembered_links(files: Mapping[str, Path], images: list[str], memory: Path) -> list[Link]:
+    known: dict[str, tuple[float, np.ndarray]] = {}
     with suppress(OSError, TagloomError):
-        known = dict(zip(*Artifact(memory).get("sketches"), strict=True))
-    if new := [image for image in images if image not in known]:
-        known |= zip(new, thread_map(lambda image: _sketch(files[image]), new), strict=True)
-        save(memory, {"sketches": [list(known), np.array(list(known.values()))]})
-    return np.array([known[image] for image in images])
+        file = Artifact(memory)
+        if file.get("images") == images:
+            return file.get("links")
+        known = dict(
+            zip(file.get("images"), zip(file.get("times"), file.get("layouts"), strict=True), strict=True)
+        )
+    sketches = thread_map(lambda image: known.get(image) or _sketch(files[image]), images)
+    times, layouts = map(np.array, zip(*sketches, strict=True))
+    links = sorted(_links(images, times, layouts))
+    save(memory, {"images": images, "links": links, "times": times, "layouts": layouts})
+    return links
 
 
-def _sketch(file: Path) -> np.ndarray:
-    """When the picture was taken (NaN if unknown), then its layout as seen through each of `WINDOWS`."""
+def _links(images: list[str], times: np.ndarray, layouts: np.ndarray) -> Iterator[Link]:
+    middles = layouts[:, 0].astype(np.float32)
+    for part in blocks(len(images), 128):
+        others = slice(max(0, part.start - REACH), part.stop + REACH)
+        likeness = (layouts[part].astype(np.float32).swapaxes(0, 1) @ middles[others].T).max(axis=0)
+        likeness[np.abs(times[part, None] - times[others]) <= SECONDS] += ALIKE - ALIKE_IF_CLOSE
+        for row in np.flatnonzero((likeness >= ALIKE).sum(axis=1) > 1):
+            near = np.flatnonzero(likeness[row] >= ALIKE)
+            for other in near[np.argsort(-likeness[row, near], kind="stable")[: NEIGHBOURS + 1]]:
+                strength = round(float(likeness[row, other]), 4)
+                yield -strength, images[part.start + row], images[others.start + other]
+
+
+def _sketch(file: Path) -> tuple[float, np.ndarray]:
+    """When the picture was taken (NaN if unknown), and its layout as seen through each of `WINDOWS`."""
     taken, small = np.nan, np.zeros((32, 32, 3), np.float32)
     with (
         suppress(OSError, ValueError, KeyError, TypeError, Image.DecompressionBombError),
@@ -78,4 +86,4 @@ def _sketch(file: Path) -> np.ndarray:
     detail = cv2.GaussianBlur(small, (0, 0), 1.6) - cv2.GaussianBlur(small, (0, 0), 4)
     layouts = np.array([detail[y : y + 22 : 3, x : x + 22 : 3] for y, x in WINDOWS])
     layouts -= 0.8 * layouts.mean(axis=2, keepdims=True)
-    return np.r_[taken, unit((layouts * [1, 2, 2]).reshape(len(WINDOWS), -1)).ravel()]
+    return taken, unit((layouts * [1, 2, 2]).reshape(len(WINDOWS), -1)).astype(np.float16)

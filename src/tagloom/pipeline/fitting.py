@@ -1,21 +1,23 @@
 """The job that fits one step on a split's training images."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
 
 from tagloom.errors import NothingLearnedError, TagloomError
 from tagloom.labels import YES, Labels
-from tagloom.pipeline.chain import source
+from tagloom.pipeline.chain import Node, source
 from tagloom.pipeline.flow import Flow, state_of
-from tagloom.pipeline.rows import Rows, named, take
+from tagloom.pipeline.rows import Rows, named, open_result, take
 from tagloom.pipeline.specs import FitSpec, Sources, Training
 
 
 def fit(spec: FitSpec) -> dict[str, Any]:
     """Return the fitted state; that of each fold; and, from the last step, held-out results."""
     sources, training = spec.sources, Training.load(spec.training)
-    node, flow = sources.chain[spec.name], sources.flow(training.labels.images)
+    node, images = sources.chain[spec.name], training.labels.images
+    flow = sources.flow(images[:: ceil(len(images) / (node.instance.sample or len(images)))])
     if len(flow.images) < 1 + node.instance.supervised:
         reason = next(iter(flow.skipped.values()), "there are no others")
         raise TagloomError(f"Too few images can be used to learn from: {reason}.")
@@ -58,17 +60,24 @@ def fit(spec: FitSpec) -> dict[str, Any]:
 
     model = fitted([flow[read] for read in node.reads], labels)
     count = training.folds.max() + 1 if node.cross_fitted else 0
-    return summary(model) | {"folds": [without(fold) for fold in range(count)]}
+    result = summary(model) | {"folds": [without(fold) for fold in range(count)]}
+    if _leaves_one_out(node):
+        result["left_out"] = named(node.instance.left_out(model))
+    return result
+
+
+def _leaves_one_out(node: Node) -> bool:
+    return not node.cross_fitted and getattr(node.instance, "leaves_one_out", False)
 
 
 def _held_out(sources: Sources, flow: Flow, read: str, folds: np.ndarray) -> np.ndarray:
     """Each training image's result from fits that did not see its labels; NaN if there is none."""
     node = sources.chain[source(read)]
+    if _leaves_one_out(node):
+        file = open_result(sources.models[source(read)])
+        return file.get("left_out", read.partition(".")[2] or file.keys("left_out")[0])
     if not node.cross_fitted:
-        if not getattr(node.instance, "leaves_one_out", False):
-            return flow[read]
-        outputs = named(node.instance.left_out(flow.models[source(read)]))
-        return outputs[read.partition(".")[2] or next(iter(outputs))]
+        return flow[read]
     one = sources.flow(flow.images[:1])[read]
     result = np.full((len(folds), *one.shape[1:]), np.nan, np.float32)
     for fold in np.unique(folds):

@@ -86,8 +86,9 @@ class Flow:
 
 
 def state_of(model: Any) -> dict[str, Any]:
-    """Return what an estimator has learned."""
-    return {key: value for key, value in vars(model).items() if key.endswith("_") and key[0] != "_"}
+    """Return what an estimator has learned, but for its scores of its own training images."""
+    learned = (key for key in vars(model) if key.endswith("_") and not key.startswith(("_", "left_out_")))
+    return {key: vars(model)[key] for key in learned}
 
 
 def restore(node: Node, state: dict[str, Any]) -> Any:

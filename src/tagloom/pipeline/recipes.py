@@ -13,7 +13,7 @@ from tagloom.steps import step_class
 from tagloom.steps.base import FittedStep, ImageStep, Step
 
 # A step that has a setting of one of these names takes the run's value, unless it is given its own.
-SHARED_SETTINGS = ("backbone", "int8", "seed", "task", "words", "precision")
+SHARED_SETTINGS = ("backbone", "int8", "tokens", "seed", "task", "words", "precision")
 
 
 def recipe_of(config: Config, method: str, via: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -36,8 +36,9 @@ def decisions_by_path(
     decisions, ids = sources.decisions, collection.manifest.ids
     scored = set(decisions.images)
     paths = [path for path, image in ids.items() if image in scored]
-    for part in blocks(len(paths), max(1, 20_000_000 // len(sources.vocabulary))):
-        images = [ids[path] for path in paths[part]]
-        columns = {output: decisions.column(output, images) for output in outputs}
-        veto(columns, images, sources.vocabulary, collection.rejected)
-        yield paths[part], list(map(np.asarray, columns.values()))
+    parts = blocks(len(paths), max(1, 20_000_000 // len(sources.vocabulary)))
+    batches = [[ids[path] for path in paths[part]] for part in parts]
+    streams = (decisions.columns(output, batches) for output in outputs)
+    for part, images, *columns in zip(parts, batches, *streams, strict=True):
+        veto(dict(zip(outputs, columns, strict=True)), images, sources.vocabulary, collection.rejected)
+        yield paths[part], columns

@@ -1,8 +1,9 @@
 """A step's results for some images, in memory and in shards on disk."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -54,16 +55,23 @@ class Shards:
 
     def column(self, output: str, images: Sequence[str]) -> Column:
         """Return one output, or the first if `output` is empty, for these images."""
-        files, rows = np.array([self._places[image] for image in images]).reshape(-1, 2).T
-        gathered: list[Any] = [None] * len(images)
-        for number in np.unique(files):
-            file, wanted = self._files[number], np.flatnonzero(files == number)
-            values = take(file.get("outputs", output or file.keys("outputs")[0]), rows[wanted])
-            if len(wanted) == len(images):
-                return values
-            for place, value in zip(wanted, values, strict=True):
-                gathered[place] = value
-        return stack(gathered)
+        return next(self.columns(output, [images]))
+
+    def columns(self, output: str, batches: Iterable[Sequence[str]]) -> Iterator[Column]:
+        """Yield `column` for each batch. A file that the next batch needs too is not read again."""
+        places = (np.array([self._places[image] for image in batch]).reshape(-1, 2).T for batch in batches)
+        held: dict[int, Column] = {}
+        for (files, rows), (upcoming, _) in pairwise(chain(places, [np.zeros((2, 0))])):
+            gathered: Any = [None] * len(rows)
+            for number in np.unique(files):
+                file, wanted = self._files[number], np.flatnonzero(files == number)
+                if number not in held:
+                    held[number] = file.get("outputs", output or file.keys("outputs")[0])
+                values = take(held[number] if number in upcoming else held.pop(number), rows[wanted])
+                for place, value in zip(wanted, values, strict=True):
+                    gathered[place] = value
+            gathered = values if len(np.unique(files)) == 1 else stack(gathered)
+            yield gathered
 
 
 def open_result(path: Path) -> Artifact:

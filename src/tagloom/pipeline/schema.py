@@ -55,6 +55,7 @@ class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     precision: Annotated[float, BeforeValidator(_share), Field(gt=0, lt=1)] | None
     backbone: Literal["fast", "accurate"]
     int8: bool
+    tokens: int = Field(ge=36, le=1000)
     words: Names
     seed: int = Field(ge=0, lt=2**31)
     evaluation: Evaluation

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tagloom.errors import TagloomError
 from tagloom.pipeline.chain import IMAGE, MODEL, Chain, source
 from tagloom.pipeline.digests import digest
 from tagloom.pipeline.specs import ApplySpec, FitSpec, Sources
@@ -63,6 +64,11 @@ class Wiring:
 
     def _fit(self, name: str) -> Path:
         node, training = self._chain[name], self._split.training
+        if (limit := node.instance.limit) and len(training.images) > limit:
+            raise TagloomError(
+                f"{self._title} compares all pairs of training images in its step {node.step!r}, and takes at "
+                f"most {limit:,}, not {len(training.images):,}. Train on fewer, or use the method `embedding`."
+            )
         output = self._plan.path(node.instance.stage, f"{self.keys[name]}/fit")
         if str(output) not in self._plan.jobs:
             sources = self._sources(node.reads, training.images)

@@ -7,9 +7,13 @@ import numpy as np
 from tagloom.search.index import Index
 from tagloom.search.query import FITS, names_of
 
+MOST_IMAGES = 250_000  # a page that listed more would be slow to open
 
-def page_index(index: Index) -> dict[str, Any]:
+
+def page_index(index: Index) -> dict[str, Any] | None:
     """List under each label the images for which it holds, with probabilities in per cent."""
+    if len(index.paths) > MOST_IMAGES:
+        return None
     starts, images, values = index.listed
     listed, names = [], dict[str, list[int]]()
     for number, label in enumerate(index.labels):

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from tagloom.neural.backbones import load_backbone
+from tagloom.neural.backbones import TOKENS, load_backbone
 from tagloom.neural.regions import group_patches
 from tagloom.steps.base import ImageStep
 
@@ -21,20 +21,21 @@ class Backbone(ImageStep):
 
     backbone: Literal["fast", "accurate"] = "fast"
     int8: bool = True
+    tokens: int = Field(TOKENS, ge=36, le=1000)
     side: int = Field(384, ge=64)
     regions: int = Field(8, ge=1, le=64)
     patches: bool = False
 
     def prepare(self) -> None:
-        for network in load_backbone(self.backbone, self.int8).networks:
+        for network in load_backbone(self.backbone, self.int8, self.tokens).networks:
             network.prepare()
 
     def provenance(self) -> dict[str, str]:
-        checkpoint = load_backbone(self.backbone, self.int8).networks[0].checkpoint
+        checkpoint = load_backbone(self.backbone, self.int8, self.tokens).networks[0].checkpoint
         return {"repository": checkpoint.repository, "revision": checkpoint.revision}
 
     def extract(self, image: np.ndarray) -> dict[str, np.ndarray]:
-        backbone = load_backbone(self.backbone, self.int8)
+        backbone = load_backbone(self.backbone, self.int8, self.tokens)
         vector, patches = backbone.embed(image)
         regions = group_patches(patches, self.regions)
         masks = regions.ravel() == np.arange(regions.max() + 1)[:, None]

@@ -26,7 +26,7 @@ class KernelRidge(ScoringStep):
         return FadingKernelTagger(self.gamma, self.ridge, self.max_exact, self.landmarks, self.seed)
 
     def apply(self, model: FadingKernelTagger, vectors: np.ndarray) -> dict[str, Column]:
-        return _outputs(model.label_scores(vectors), model.nearest(vectors))
+        return _outputs(*model.scores_and_nearest(vectors))
 
     def left_out(self, model: FadingKernelTagger) -> dict[str, Column]:
         return _outputs(model.left_out_, model.left_out_nearest_)

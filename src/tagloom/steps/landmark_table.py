@@ -35,7 +35,7 @@ class LandmarkTable(ImageStep):
 
     def extract(self, records: Records) -> dict[str, np.ndarray]:
         faces = defaultdict(list)
-        for row in records:
+        for row in records.as_text():
             row = {name.casefold(): cell for name, cell in row.items()}
             faces[row.get("face")].append(row)
         outlines = [_outlines(rows) for rows in faces.values()]
@@ -55,7 +55,7 @@ class LandmarkTable(ImageStep):
         }
 
 
-def _outlines(rows: Records) -> list[Records]:
+def _outlines(rows: list[dict[str, str]]) -> list[list[dict[str, str]]]:
     if not {"x", "y"} <= rows[0].keys() or not {"part", "point"} & rows[0].keys():
         raise TagloomError("A table of landmarks needs the columns image, x, y, and point or part.")
     if "point" in rows[0]:

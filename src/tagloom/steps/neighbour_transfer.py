@@ -12,6 +12,7 @@ class TransferLabels(ScoringStep):
     """Reads several kinds of feature, which count equally, and gives a score for each label."""
 
     leaves_one_out = True
+    limit = 50_000
 
     neighbours: int = Field(5, ge=1)
 

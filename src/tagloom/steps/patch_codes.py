@@ -22,6 +22,7 @@ class PatchCodes(FittedStep):
     stage = "encode"
     supervised = False
     costly = True
+    sample = 4000
     images_per_job = 1000
 
     atoms: int = Field(1024, ge=2, le=8192)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from tagloom.labels import Labels
-from tagloom.learn.svm import SVMTagger
+from tagloom.learn.svm import MAX_SAMPLES, SVMTagger
 from tagloom.steps.base import Column, ScoringStep, joined
 
 
@@ -15,6 +15,7 @@ class Svm(ScoringStep):
 
     stage = "decide"
     leaves_one_out = True
+    limit = MAX_SAMPLES
 
     kernel: Literal["linear", "intersection", "rbf"] = "linear"
     costs: list[PositiveFloat] = Field([0.1, 0.4, 1.6, 6.4], min_length=1)

@@ -21,7 +21,7 @@ class Table(ImageStep):
     """
 
     stage = "features"
-    images_per_job = 50_000
+    images_per_job = 100_000
     reads_table = True
 
     columns: list[str] | None = None  # by default, all
@@ -31,12 +31,17 @@ class Table(ImageStep):
         return read_records(file, content)
 
     def extract(self, records: Records) -> np.ndarray:
-        columns = self.columns or list(records[0])
-        for name in set(columns) - set(records[0]):
-            raise TagloomError(f"The table has no column {name!r}. {suggest(name, records[0])}")
+        if (
+            not (self.columns or self.count or records.cells.dtype == object)
+            and np.isfinite(records.cells).all()
+        ):
+            return records.cells
+        columns, rows = self.columns or records.columns, records.as_text()
+        for name in set(columns) - set(records.columns):
+            raise TagloomError(f"The table has no column {name!r}. {suggest(name, records.columns)}")
         if self.count is None:
-            return np.array([[number(name, row[name]) for name in columns] for row in records], np.float32)
-        cells = (part for row in records for part in row[columns[0]].split(SEPARATOR) if part)
+            return np.array([[number(name, row[name]) for name in columns] for row in rows], np.float32)
+        cells = (part for row in rows for part in row[columns[0]].split(SEPARATOR) if part)
         numbers = [number(columns[0], cell) for cell in cells]
         if wrong := [n for n in numbers if not (n.is_integer() and 0 <= n < self.count)]:
             raise TagloomError(

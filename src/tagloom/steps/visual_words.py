@@ -28,6 +28,7 @@ class VisualWords(FittedStep):
     stage = "encode"
     supervised = False
     costly = True
+    sample = 4000
     images_per_job = 800
 
     colour_words: int = Field(300, ge=2, le=4096)
