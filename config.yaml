@@ -12,7 +12,7 @@ task: auto  # tagging or classification; auto is classification if every image h
 precision: null  # how many of the kept tags must be right, such as 0.9; null balances that with finding all
 backbone: fast  # fast: DINOv2-small. accurate: SigLIP base, which also understands words
 int8: true  # false runs the backbone in float32, at under half the speed
-tokens: 132  # the patches that `fast` sees of an image. More see finer detail, and take longer
+tokens: 136  # the patches that `fast` sees of an image. More see finer detail, and take longer
 words: []  # labels to look for that have no example; they need the accurate backbone
 seed: 0
 
@@ -55,7 +55,7 @@ concept-rules:
     context: 0.25  # how much a region is judged by the image round it
   fuzzify: {step: fuzzify, reads: [concepts], quantiles: [0.7, 1], lowest: false}
   mine: {step: mine-rules, reads: [fuzzify, concepts], max_terms: 2, min_support: 0.02, min_hits: 0.5, beam: 50}
-  prune: {step: prune-rules, reads: [fuzzify, mine.model], min_gain: 4, max_rules: 16, penalty: 0.02}
+  prune: {step: prune-rules, reads: [fuzzify, mine.model], min_gain: 3, max_rules: 16, penalty: 0.06}
   decide: {step: calibrate, reads: [prune]}
 
 fuzzy-rules:

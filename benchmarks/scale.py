@@ -1,4 +1,9 @@
-"""Size and cores: `photos` (50,000 images), `table` (a million rows) or `cores`."""
+"""Size and cores.
+
+python scale.py photos|table|cores [FOLDER]
+
+`photos` is ten times Corel5k, and `table` a million synthetic rows. With a FOLDER, the files stay.
+"""
 
 import os
 import sys

@@ -4,6 +4,13 @@
 from snakemake.exceptions import WorkflowError
 
 from tagloom.errors import TagloomError
+from tagloom.pipeline.warm import warm_python
+from tagloom.startup import cancel_timers, collect_seldom
+
+collect_seldom()
+if not workflow.remote_exec:
+    warm_python()  # it starts up while we import and plan
+
 from tagloom.pipeline.launch import PLAN_VARIABLE, plan_for
 
 try:
@@ -11,6 +18,13 @@ try:
 except TagloomError as error:
     raise WorkflowError(str(error)) from None
 
+# Relative paths have been read from --directory, if that was given. Jobs run in the output folder all the same.
+workflow.overwrite_workdir = None
+
 
 envvars:
     PLAN_VARIABLE,
+
+
+onsuccess:
+    cancel_timers()

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from tagloom.errors import TagloomError
+from tagloom.startup import collect_seldom
 
 PATH = click.Path(path_type=Path)
 model_option = click.option(
@@ -45,6 +46,7 @@ class PassesOn(click.Command):
 @click.version_option(package_name="tagloom")
 def main() -> None:
     """Learn your own labels from some of your images, and tag the rest."""
+    collect_seldom()
 
 
 def workflow_options(command: Any) -> Any:

@@ -49,7 +49,7 @@ class ConceptCodebook(BaseEstimator):
         with threadpool_limits(1):
             rows = self._describe(bags, scenes)
         count = min(self.n_concepts, max(len(rows) // REGIONS_PER_CONCEPT, 16))
-        codebook = Codebook(count, max_iter=8, spherical=True, random_state=self.random_state)
+        codebook = Codebook(count, max_iter=2, spherical=True, random_state=self.random_state)
         self.centres_ = codebook.fit(rows).cluster_centers_
         return self
 

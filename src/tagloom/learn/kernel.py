@@ -94,7 +94,8 @@ class KernelTagger(Tagger):
 
     def kernel(self, X: np.ndarray) -> np.ndarray:
         """Return the kernel between X and `points_`, in double precision."""
-        X, points = X.astype(float), self.points_.astype(float)
+        points = self.points_.astype(float)
+        X = points if X is self.points_ else X.astype(float)  # a symmetric product takes half as long
         values = X @ points.T
         values -= np.einsum("ij,ij->i", X, X)[:, None] / 2
         values -= np.einsum("ij,ij->i", points, points) / 2
@@ -102,7 +103,7 @@ class KernelTagger(Tagger):
         return np.exp(values, out=values)
 
     def _solve_exact(self, X: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        root = _inverse_root(self.kernel(X), self.ridge)
+        root = _inverse_root(self.kernel(self.points_), self.ridge)
         dual = root.T @ (root @ targets)
         return dual, (targets - dual / np.einsum("ij,ij->j", root, root)[:, None]).astype(np.float32)
 

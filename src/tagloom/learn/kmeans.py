@@ -90,7 +90,9 @@ def nearest(X: np.ndarray, centres: np.ndarray, n_jobs: int | None = None) -> np
         closeness -= offsets
         return closeness.argmax(axis=1)
 
-    return np.concatenate([np.zeros(0, np.intp), *thread_map(block, blocks(len(X), 256), n_jobs)])
+    return np.concatenate(
+        [np.zeros(0, np.intp), *thread_map(block, blocks(len(X), max(256, 65_536 // len(centres))), n_jobs)]
+    )
 
 
 def cluster_means(X: np.ndarray, words: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -4,13 +4,14 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import validate_data
 
 from tagloom.errors import TagloomError
+from tagloom.parallel import blocks, thread_map
 
 MAX_POINTS = 10_000
 
@@ -49,16 +50,26 @@ class ManifoldRanking(BaseEstimator):
         if len(X) > MAX_POINTS:
             raise TagloomError(f"Manifold ranking takes at most {MAX_POINTS:,} points, not {len(X):,}.")
         X = X / (X.std(axis=0) + 1e-12)
-        distances = cdist(X, X, "cityblock")
-        np.fill_diagonal(distances, np.inf)
-        usual = np.median(distances.min(axis=1)) if len(X) > 1 else 1
-        ties = np.exp(-distances / (self.width * usual + 1e-12))
+        ties = np.empty((len(X), len(X)))
+
+        def measure(part: slice) -> None:
+            ties[part, : part.stop] = cdist(X[part], X[: part.stop], "cityblock")
+            ties[: part.start, part] = ties[part, : part.start].T
+
+        thread_map(measure, parts := blocks(len(X), 128))
+        np.fill_diagonal(ties, np.inf)
+        sigma = self.width * (np.median(ties.min(axis=1)) if len(X) > 1 else 1) + 1e-12
+        thread_map(lambda part: np.exp(-ties[part] / sigma, out=ties[part]), parts)
         roots = np.sqrt(ties.sum(axis=1)) + 1e-150
-        self.affinity_ = ties / roots / roots[:, None]
+        ties /= roots
+        ties /= roots[:, None]
+        self.affinity_ = ties
 
         start = (1 - self.alpha) * y
         if self.solver == "direct":
-            self.ranking_ = solve(np.eye(len(X)) - self.alpha * self.affinity_, start, assume_a="pos")
+            system = -self.alpha * ties
+            np.fill_diagonal(system, 1)
+            self.ranking_ = cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), start)
         elif self.solver == "iterate":
             self.ranking_ = start
             for _ in range(int(np.log(1e-10) / np.log(max(self.alpha, 1e-10)))):  # the error shrinks by alpha

@@ -11,7 +11,7 @@ from tagloom.errors import TagloomError
 from tagloom.neural.checkpoints import DINOV2, SIGLIP
 from tagloom.neural.network import Network
 
-TOKENS = 132
+TOKENS = 136
 
 
 class Embedding(NamedTuple):

@@ -9,7 +9,7 @@ from scipy.linalg import hadamard, helmert
 
 HEAD_WIDTH = 64
 EPSILON = 1e-6
-RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FastGelu", "MultiHeadAttention"}
+RUNTIME_OPERATORS = {"FastGelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
 
 
 class Affine(NamedTuple):
@@ -85,9 +85,7 @@ class Graph:
         back, forth = linear(turn.T), linear(turn)
         for block in blocks:
             parts = block.query, block.key, block.value.then(linear(spread))
-            joined = Affine(*(np.concatenate(p, axis=-1) for p in zip(*parts, strict=True)))
-            y = self.project(self.norm(x, width), back.then(joined))
-            qkv = self._node("Split", [y], 3, {"axis": -1, "num_outputs": 3})
+            qkv = self._project_each(self.norm(x, width), [back.then(part) for part in parts])
             y = self.op("MultiHeadAttention", *qkv, num_heads=heads)
             x = self.op("Add", x, self.project(y, linear(spread.T).then(block.mix).then(forth)))
             y = self.op(activation, self.project(self.norm(x, width), back.then(block.expand)))
@@ -103,11 +101,18 @@ class Graph:
 
     def project(self, x: str, layer: Affine) -> str:
         """Apply a map, in int8 if the graph is."""
+        return self._project_each(x, [layer])[0]
+
+    def _project_each(self, x: str, layers: list[Affine]) -> list[str]:
         if not self.int8:
-            return self.dense(x, layer)
-        scale = np.abs(layer.weight).max(axis=0) / 127 + 1e-12
-        weight = np.rint(layer.weight / scale).astype(np.int8)
-        return self.op("DynamicQuantizeMatMul", x, weight, scale, "", layer.bias)
+            return [self.dense(x, layer) for layer in layers]
+        values, step, zero = self._node("DynamicQuantizeLinear", [x], 3, {})
+        results = []
+        for layer in layers:
+            scale = np.abs(layer.weight).max(axis=0) / 127 + 1e-12
+            weight = np.rint(layer.weight / scale).astype(np.int8)
+            results.append(self.op("MatMulIntegerToFloat", values, weight, step, scale, zero, "", layer.bias))
+        return results
 
     def _project_by_token(self, x: str, layer: Affine) -> str:
         """Give each token its own int8 range: after GELU a few tokens dwarf the others."""

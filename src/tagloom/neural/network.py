@@ -55,6 +55,8 @@ def _open(path: Path, unsigned: bool) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    # Freed buffers are then used again at once, while they are still in the CPU's cache.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.add_session_config_entry("session.x64quantprecision", str(int(unsigned)))
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 

@@ -4,8 +4,9 @@ import ast
 import hashlib
 import json
 import sys
+from contextlib import suppress
 from functools import cache
-from importlib import import_module
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,10 @@ def _imports(path: Path, module: str) -> list[str]:
     return names
 
 
+@cache
 def _version(package: str) -> str:
+    with suppress(metadata.PackageNotFoundError):  # this saves an import, where the two names agree
+        return metadata.version(package)
     try:
         return str(getattr(import_module(package), "__version__", ""))
     except ImportError:

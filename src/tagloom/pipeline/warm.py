@@ -21,6 +21,8 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+from tagloom.startup import collect_seldom
+
 PRELOADED = (
     "cv2",
     "scipy.cluster.hierarchy",
@@ -89,10 +91,12 @@ def _end_with(descriptor: int) -> None:
 
 
 def _serve(descriptor: int) -> None:
+    collect_seldom()
     for module in PRELOADED:
         import_module(module)
     import_module("numba.core.registry").cpu_target.target_context.refresh()
     gc.freeze()
+    gc.set_threshold(5000)  # jobs do make garbage
     server = _Server("", _Fork, bind_and_activate=False)
     server.socket = socket.socket(fileno=descriptor)
     while sys.stdin not in select.select([sys.stdin, server], [], [])[0]:

@@ -10,7 +10,9 @@ from sklearn.utils import Tags, check_scalar
 
 from tagloom.bags import is_bags
 from tagloom.learn.validation import validate_bags
+from tagloom.parallel import blocks, thread_map
 
+CACHED = 60_000  # values to work on at a time
 SET_NAMES = {
     2: ("low", "high"),
     3: ("low", "medium", "high"),
@@ -74,12 +76,19 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
         """Return the memberships, grouped as X is."""
         bags = validate_bags(self, X, reset=False)
         sets = np.arange(0 if self.lowest else 1, self.peaks_.shape[1], dtype=np.float32)
-        position = np.zeros_like(bags.rows)
-        for start, width in zip(self.peaks_.T, np.diff(self.peaks_).T, strict=False):
-            position += np.clip((bags.rows - start.astype(np.float32)) / width.astype(np.float32), 0, 1)
-        position = np.rint(position) if self.crisp else position
-        memberships = np.maximum(1 - np.abs(position[..., None] - sets), 0)
-        memberships = memberships.reshape(len(position), -1)
+        starts, widths = (np.ascontiguousarray(a.T, np.float32) for a in (self.peaks_, np.diff(self.peaks_)))
+        memberships = np.empty((*bags.rows.shape, len(sets)), np.float32)
+
+        def fill(part: slice) -> None:
+            position = np.zeros_like(rows := bags.rows[part])
+            for start, width in zip(starts, widths, strict=False):
+                position += np.clip((rows - start) / width, 0, 1)
+            position = np.rint(position) if self.crisp else position
+            for column, peak in enumerate(sets):
+                memberships[part, :, column] = np.maximum(1 - np.abs(position - peak), 0)
+
+        thread_map(fill, blocks(len(memberships), max(1, CACHED // bags.rows.shape[1])))
+        memberships = memberships.reshape(len(memberships), -1)
         return bags.split(memberships) if is_bags(X) else memberships
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
@@ -102,7 +111,7 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
 def _quantile_peaks(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Strictly rising peaks, even where many values are equal, as in an empty histogram bin."""
     count = len(levels)
-    peaks = np.quantile(values.astype(float), levels)
+    peaks = np.interp(levels * (len(values) - 1), np.arange(len(values)), np.sort(values))
     if (np.diff(peaks) > 0).all():
         return peaks
     distinct = np.unique(values).astype(float)

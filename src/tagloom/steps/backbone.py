@@ -1,9 +1,9 @@
 """Features from a pretrained vision transformer."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tagloom.neural.backbones import TOKENS, load_backbone
 from tagloom.neural.regions import group_patches
@@ -25,6 +25,13 @@ class Backbone(ImageStep):
     side: int = Field(384, ge=64)
     regions: int = Field(8, ge=1, le=64)
     patches: bool = False
+
+    @model_validator(mode="after")
+    def _fit_side(self) -> Self:
+        """Unless told, decode only as much as the patches of a picture twice as wide as high will cover."""
+        if self.backbone == "fast" and "side" not in self.model_fields_set:
+            vars(self)["side"] = round(20 * self.tokens**0.5)
+        return self
 
     def prepare(self) -> None:
         for network in load_backbone(self.backbone, self.int8, self.tokens).networks:
