@@ -10,6 +10,7 @@ workdir: PLAN.out
 
 
 include: "rules/common.smk"
+include: "rules/step.smk"
 include: "rules/segment.smk"
 include: "rules/features.smk"
 include: "rules/encode.smk"

@@ -43,6 +43,23 @@ def metrics(out, method):
     return json.loads((Path(out) / method / "metrics.json").read_bytes())
 
 
+def largest_difference(one, other):
+    """Compare the default methods' scores in two output folders, which must keep the same tags."""
+    import pandas as pd
+
+    ours, theirs = (
+        pd.concat(
+            pd.read_parquet(out / m / "scores.parquet").sort_values(["image", "label"])
+            for m in ("embedding", "concept-rules")
+        )
+        for out in (one, other)
+    )
+    assert (
+        ours[["image", "label", "kept"]].to_numpy() == theirs[["image", "label", "kept"]].to_numpy()
+    ).all()
+    return float(abs(ours.score.to_numpy() - theirs.score.to_numpy()).max())
+
+
 def row(*cells):
     """Print a row of a Markdown table."""
     print(

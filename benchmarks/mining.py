@@ -10,8 +10,8 @@ from mlxtend.frequent_patterns import apriori
 
 from tagloom import FuzzyPartition, RuleMiner, RuleTagger, read_image
 from tagloom.parallel import thread_map
-from tagloom.pipeline.config import load_config
-from tagloom.pipeline.recipes import chain_of
+from tagloom.planning.config import load_config
+from tagloom.planning.recipes import chain_of
 
 table = pd.read_csv(DATA / "corel5k/labels.csv").dropna().query("split == 'train'")
 labels = table.labels.str.get_dummies("|").to_numpy()

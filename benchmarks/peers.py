@@ -118,9 +118,8 @@ class SpamsCoder(LassoCoder):
         import spams
 
         atoms = np.asfortranarray(self.components_.T)
-        options = {"D": atoms, "lambda1": self.alpha, "mode": 2, "pos": self.coding == "positive"}
+        options = {"lambda1": self.alpha, "mode": 2, "pos": self.coding == "positive"}
         gram = np.asfortranarray(atoms.T @ atoms)
-        del options["D"]
 
         def code(X):  # it holds the interpreter's lock, so it is given the threads
             products = np.asfortranarray((X @ atoms).T)

@@ -1,6 +1,6 @@
 """Size and cores.
 
-python scale.py photos|table|cores [FOLDER]
+python scale.py photos|table|cores|slurm [FOLDER]
 
 `photos` is ten times Corel5k, and `table` a million synthetic rows. With a FOLDER, the files stay.
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import COREL, CORES, DATA, metrics, process, row, run
+from harness import COREL, CORES, DATA, ROOT, largest_difference, metrics, process, row, run
 from PIL import Image, ImageOps
 
 from tagloom.parallel import thread_map
@@ -105,6 +105,30 @@ def cores(work):
             last - first,
             seconds,
         )
+
+
+def slurm(work):
+    """Needs root, for `.ci/slurm`."""
+    local = run(*COREL, "--out", work / "local")[0]
+    command = [
+        sys.executable,
+        "-m",
+        "tagloom",
+        "run",
+        *COREL,
+        "--cores",
+        CORES,
+        "--out",
+        work / "cluster",
+        "--slurm",
+    ]
+    seconds = process(ROOT / ".ci/slurm", *command)[0]
+    row(
+        "s: locally, through SLURM; largest difference in a score",
+        local,
+        seconds,
+        largest_difference(work / "local", work / "cluster"),
+    )
 
 
 if __name__ == "__main__":

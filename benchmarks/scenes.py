@@ -1,46 +1,27 @@
-"""Dense SIFT, lasso coding, PLSA and k-means on Scene-15, each on one thread beside its peers.
+"""Dense SIFT, lasso coding and PLSA on Scene-15, each on one thread beside its peers.
 
 VLFeat is Debian's libvlfeat-dev. `--accuracy` also classifies with each kind of SIFT.
 """
 
-import ctypes
 import sys
-from ctypes.util import find_library
 from importlib.util import find_spec, module_from_spec
 
 import cv2
-import faiss
 import numpy as np
 import spams
 from harness import DATA, row, timed
+from peers import vlfeat_sift
 from scipy.sparse import csr_array
-from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF
 from threadpoolctl import threadpool_limits
 
-from tagloom import PLSA, Codebook, LassoCoder, SVMTagger, dense_sift, pool_cells, pyramid
+from tagloom import PLSA, LassoCoder, SVMTagger, dense_sift, pool_cells, pyramid
 from tagloom.learn.normalise import unit
 from tagloom.parallel import thread_map
 
 threadpool_limits(1)
 cv2.setNumThreads(1)
-vl = ctypes.CDLL(find_library("vl"))
-vl.vl_dsift_new_basic.restype = ctypes.c_void_p
 files = sorted(DATA.glob("scene15/images/*/*"))
-
-
-class VlFilter(ctypes.Structure):
-    """The start of VLFeat's VlDsiftFilter, whose accessors are inline and so not in the library."""
-
-    _fields_ = (
-        ("sizes", ctypes.c_int * 13),
-        ("flat", ctypes.c_int),
-        ("window", ctypes.c_double),
-        ("count", ctypes.c_int),
-        ("width", ctypes.c_int),
-        ("frames", ctypes.c_void_p),
-        ("descriptors", ctypes.POINTER(ctypes.c_float)),
-    )
 
 
 def ours(grey):
@@ -57,15 +38,9 @@ def opencv(grey, sift=cv2.SIFT_create(), grids={}):  # noqa: B006, B008
     return sift.compute(grey, grids[grey.shape])[1], (rows, columns)
 
 
-def vlfeat(grey, filters={}):  # noqa: B006
-    if grey.shape not in filters:
-        filters[grey.shape] = vl.vl_dsift_new_basic(grey.shape[1], grey.shape[0], 8, 4)
-    state, pixels = VlFilter.from_address(filters[grey.shape]), grey.astype(np.float32)
-    state.flat = 1
-    vl.vl_dsift_process(ctypes.c_void_p(filters[grey.shape]), ctypes.c_void_p(pixels.ctypes.data))
-    return np.ctypeslib.as_array(state.descriptors, (state.count, 128)).copy(), (
-        np.array(grey.shape) - 13
-    ) // 8 + 1
+def vlfeat(grey):
+    grid = vlfeat_sift(grey)
+    return grid.reshape(-1, 128), grid.shape[:2]
 
 
 def pooled(describe, greys, coder=None):
@@ -117,25 +92,7 @@ def speed():
     row("SIFT, images a second: ours, OpenCV, VLFeat fast, ratio", *rates, rates[0] / max(rates[1:]))
 
     X = unit(np.concatenate([ours(grey)[0][::15] for grey in greys]).astype(np.float32))
-    peer = faiss.Kmeans(128, 1024, niter=10, max_points_per_centroid=10**6)
-    seconds, codebook = timed(lambda: Codebook(1024, 10).fit(X), 1)
-    others = (
-        timed(lambda: (peer.train(X), peer.assign(X)), 1)[0],
-        timed(lambda: KMeans(1024, init="random", n_init=1, max_iter=10).fit(X), 1)[0],
-    )
-    errors = [
-        np.square(X - codebook.cluster_centers_[codebook.labels_]).sum(axis=1).mean(),
-        peer.index.search(X, 1)[0].mean(),
-    ]
-    row(
-        "k-means, s: ours, faiss, scikit-learn, ratio; error: ours, faiss",
-        seconds,
-        *others,
-        min(others) / seconds,
-        *map(float, errors),
-    )
-
-    atoms, X = unit(codebook.cluster_centers_), X[::2].copy()
+    atoms, X = LassoCoder().fit(X).components_, X[::2].copy()
     for coding in ("signed", "positive"):
         coder = LassoCoder(dictionary=atoms, coding=coding).fit(X)
         seconds, codes = timed(lambda coder=coder: coder.transform(X))

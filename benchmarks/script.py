@@ -18,10 +18,10 @@ from joblib import parallel_config
 from tagloom.inputs.content import content_id
 from tagloom.labels import Labels
 from tagloom.pipeline.chain import FINAL
-from tagloom.pipeline.config import load_config
 from tagloom.pipeline.flow import Flow
-from tagloom.pipeline.recipes import chain_of
 from tagloom.pipeline.rows import Rows, stack
+from tagloom.planning.config import load_config
+from tagloom.planning.recipes import chain_of
 
 os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 warnings.simplefilter("ignore")

@@ -2,7 +2,6 @@
 # tagloom is on no registry, so pip installs it from the clone, which rules/common.smk names.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python =3.11
   - pip

@@ -1,5 +1,4 @@
-# A job is a script, a spec that says what to do, and one artifact. The stages' rules differ only in
-# where that artifact goes, so a new step or method needs no new rule.
+# How a planned job becomes a rule's command, inputs and resources.
 
 import os
 import re
@@ -8,20 +7,21 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from tagloom.pipeline.warm import warm_python
-
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+    if not (Path(workflow.basedir) / "pyproject.toml").is_file():
+        raise WorkflowError("The conda environment installs tagloom from a clone. Run it from one.")
     os.environ.update(TAGLOOM_CLONE=str(workflow.basedir))  # for envs/tagloom.yaml
     PYTHON = ["python"]
 else:
     PYTHON = [sys.executable] if workflow.remote_exec else warm_python()
 ON_CLUSTER = bool(workflow.resource_settings.nodes) and not workflow.remote_exec  # --jobs was given
 PUBLISHED = {output: job for output, job in PLAN.jobs.items() if job.outputs}
-SMALL_JOBS = {
-    output.removesuffix(".npz"): job
+SMALL_KEYS = [
+    str(Path(output).with_suffix("").relative_to(PLAN.cache / job.stage))
     for output, job in PLAN.jobs.items()
     if ON_CLUSTER and job.small and not job.outputs
-}
+]
+STEM = f"{PLAN.cache}/{{stage}}/{{key}}"
 COMMAND = (
     "{params.python:q} {params.script:q} {input.spec:q} {output.result:q} {threads} 2> {log:q}"
 )
@@ -32,12 +32,8 @@ wildcard_constraints:
     key=r"[^/]+/\w+",
 
 
-def artifact(stage, suffix=".npz"):
-    return f"{PLAN.cache}/{stage}/{{key}}{suffix}"
-
-
-def job_of(stage, wildcards):
-    return PLAN.jobs[artifact(stage).format(key=wildcards.key)]
+def job_of(wildcards):
+    return PLAN.jobs[f"{PLAN.cache}/{wildcards.stage}/{wildcards.key}.npz"]
 
 
 def script(job):
@@ -49,31 +45,10 @@ def unchanging(paths):
     return [ancient(path) for path in paths]
 
 
-def inputs_of(stage):
-    return lambda wildcards: unchanging(job_of(stage, wildcards).inputs)
-
-
-def script_of(stage):
-    return lambda wildcards: script(job_of(stage, wildcards))
-
-
-def threads_of(stage):
-    return lambda wildcards: job_of(stage, wildcards).threads
-
-
-def memory(job):
-    return lambda wildcards, input, attempt: attempt * job.megabytes(input.size_mb)
-
-
-def runtime(job):
-    return lambda wildcards, attempt: attempt * job.minutes
-
-
-def memory_of(stage):
-    return lambda wildcards, input, attempt: memory(job_of(stage, wildcards))(
-        wildcards, input, attempt
-    )
-
-
-def runtime_of(stage):
-    return lambda wildcards, attempt: runtime(job_of(stage, wildcards))(wildcards, attempt)
+def resources(job):
+    """Memory and time for the job that a function of the wildcards gives. Each try asks for more."""
+    return {
+        "mem_mb": lambda wildcards, input, attempt: attempt
+        * job(wildcards).megabytes(input.size_mb),
+        "runtime": lambda wildcards, attempt: attempt * job(wildcards).minutes,
+    }

@@ -19,8 +19,7 @@ for marker, published in PUBLISHED.items():
             "../envs/tagloom.yaml"
         threads: published.threads
         resources:
-            mem_mb=memory(published),
-            runtime=runtime(published),
+            **resources(lambda wildcards, job=published: job),
         params:
             python=PYTHON,
             script=script(published),

@@ -11,7 +11,7 @@ collect_seldom()
 if not workflow.remote_exec:
     warm_python()  # it starts up while we import and plan
 
-from tagloom.pipeline.launch import PLAN_VARIABLE, plan_for
+from tagloom.planning.launch import PLAN_VARIABLE, plan_for
 
 try:
     PLAN = plan_for(workflow)

@@ -1,7 +1,12 @@
 """Our ONNX graphs against the reference implementation in transformers."""
 
+import platform
+import shutil
+import sys
+
 import numpy as np
 import pytest
+from helpers import command
 from PIL import Image
 from skimage import data
 
@@ -57,6 +62,21 @@ def test_siglip_matches_transformers():
     tokenizer = AutoTokenizer.from_pretrained(SIGLIP.repository, revision=SIGLIP.revision)
     ids = tokenizer(phrases, padding="max_length", return_tensors="pt").input_ids
     assert cosine(embed_text(phrases), model.text_model(ids).pooler_output.numpy()).min() > 0.99
+
+
+@pytest.mark.skipif(
+    not shutil.which("valgrind") or platform.machine() != "x86_64", reason="needs valgrind on x86"
+)
+def test_int8_stays_right_without_vnni(tmp_path):
+    """Valgrind's CPU has AVX2 and no VNNI, so there the usual int8 kernel overflows."""
+    np.save(tmp_path / "cat.npy", cat := data.chelsea())
+    script = (
+        "import numpy as np; from tagloom.neural import backbones, network; assert network.int8_saturates(); "
+        "np.save('seen.npy', backbones.load_backbone(tokens=36).embed(np.load('cat.npy')).vector)"
+    )
+    here = load_backbone(tokens=36).embed(cat).vector
+    command("valgrind", "--tool=none", sys.executable, "-c", script, cwd=tmp_path)
+    assert cosine(np.load(tmp_path / "seen.npy"), here).min() > 0.99
 
 
 def test_a_local_model_is_checked(tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """scikit-learn's own checks, on every public estimator."""
 
+import doctest
+
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.utils.estimator_checks import check_estimator
@@ -13,13 +15,15 @@ SETTINGS = {
     "RuleMiner": {"min_lift": 0},
     "RuleTagger": {"miner": tagloom.RuleMiner(min_lift=0)},
 }
-# estimator -> check -> why it cannot pass
-EXCEPTIONS = {}
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", ESTIMATORS)
 def test_scikit_learn_checks(kind):
-    estimator, exceptions = kind(**SETTINGS.get(kind.__name__, {})), EXCEPTIONS.get(kind.__name__)
-    results = check_estimator(estimator, expected_failed_checks=exceptions, on_fail=None)
+    results = check_estimator(kind(**SETTINGS.get(kind.__name__, {})), on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_it_has_an_example_for_the_doctests_to_run(kind):
+    assert any(example.want for example in doctest.DocTestParser().get_examples(kind.__doc__))

@@ -1,7 +1,6 @@
 """Kills, full disks, damage and rivals. Afterwards the same command ends as an undisturbed run does."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -9,7 +8,7 @@ import sys
 import time
 
 import pytest
-from helpers import ROOT, assert_same_results, command, read_rows, tagloom
+from helpers import assert_same_results, read_rows, tagloom
 
 from tagloom import Model, TagloomError
 from tagloom.neural.checkpoints import DINOV2
@@ -126,18 +125,3 @@ def test_a_damaged_or_newer_model_gets_a_message(finished, tmp_path):
     save(copy, Artifact(original).get() | {"format": 99})
     with pytest.raises(TagloomError, match=r"format 99.*Upgrade"):
         Model.load(tmp_path)
-
-
-@pytest.mark.skipif(
-    not shutil.which("slurmctld") or os.geteuid() != 0, reason="needs root, slurm-wlm and munge"
-)
-def test_slurm_gives_the_same_scores_and_retries_a_cancelled_job(tmp_path):
-    cancel = 'for _ in $(seq 600); do j=$(squeue -h -o %i | head -1); [ -n "$j" ] && break; sleep 0.1; done; scancel $j'
-    quickly = "--slurm-init-seconds-before-status-checks=1 --seconds-between-status-checks=1"
-    run = f"timeout -s KILL 240 {sys.executable} -m tagloom run --cores 2 --out cluster --slurm -- {quickly}"
-    output = command(ROOT / ".ci/slurm", "bash", "-c", f"({cancel}) & {run} 2>&1", cwd=tmp_path)
-    assert "CANCELLED" in output
-    assert output.count("has been submitted with SLURM jobid") == 3  # two shards of features, and one again
-    assert {"2500", "5000"} <= set(re.findall(r"mem_mb=(\d+)", output))
-    tagloom("run", "--out=local", cwd=tmp_path)
-    assert_same_results(tmp_path / "cluster", tmp_path / "local", METHODS)

@@ -11,10 +11,10 @@ from tagloom.inputs.scan import Manifest
 from tagloom.keywords.xmp import FLAT, Packet
 from tagloom.labels import Labels
 from tagloom.learn.decider import Decider
-from tagloom.pipeline.bursts import find_bursts
 from tagloom.pipeline.collection import Collection
-from tagloom.pipeline.config import load_config
-from tagloom.pipeline.splits import Splits
+from tagloom.planning.bursts import find_bursts
+from tagloom.planning.config import load_config
+from tagloom.planning.splits import Splits
 
 
 def test_review_save_rerun_and_write(tmp_path, page):

@@ -138,7 +138,7 @@ def test_edited_code_reruns_its_step(project, tmp_path):
 
 
 def test_an_upgraded_library_changes_the_digest(monkeypatch):
-    from tagloom.pipeline.digests import code_digest
+    from tagloom.planning.digests import code_digest
 
     digest = code_digest.__wrapped__
     before = digest("tagloom.steps.backbone"), digest("tagloom.steps.fuzzify")

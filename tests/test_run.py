@@ -15,7 +15,7 @@ from tagloom import Model
 from tagloom.cli import main
 from tagloom.inputs.demo import make_demo
 from tagloom.inputs.label_sources import from_file
-from tagloom.pipeline.config import load_config
+from tagloom.planning.config import load_config
 
 METHODS = load_config().methods
 

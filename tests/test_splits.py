@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from tagloom.inputs.scan import Manifest
 from tagloom.labels import Labels
 from tagloom.pipeline.collection import Collection
-from tagloom.pipeline.config import load_config
-from tagloom.pipeline.splits import Splits
+from tagloom.planning.config import load_config
+from tagloom.planning.splits import Splits
 
 DEFAULTS = load_config()
 

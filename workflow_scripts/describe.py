@@ -1,7 +1,7 @@
 """Write a faces method's measurements, descriptions and metrics."""
 
-from tagloom.faces.publishing import describe
 from tagloom.pipeline.job import run_job
 from tagloom.pipeline.specs import DescribeSpec
+from tagloom.report.face_files import describe
 
 run_job(DescribeSpec, describe)

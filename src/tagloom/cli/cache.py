@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 from rich.filesize import decimal
 
-from tagloom.pipeline.cache import cache_of, contents, needed
-from tagloom.pipeline.locking import lock_folder
+from tagloom.planning.cache import cache_of, contents, needed
+from tagloom.planning.locking import lock_folder
 
 
 def cache(folder: Path, prune: bool) -> None:

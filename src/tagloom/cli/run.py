@@ -15,9 +15,9 @@ from joblib import cpu_count
 from tagloom.cli.progress import progress
 from tagloom.cli.summary import summary
 from tagloom.errors import AGAIN, TagloomError
-from tagloom.pipeline.config import WORKFLOW, load_config, parse_override
-from tagloom.pipeline.jobs import STATE, Job, Plan
-from tagloom.pipeline.launch import start
+from tagloom.planning.config import WORKFLOW, load_config, parse_override
+from tagloom.planning.jobs import STATE, Job, Plan
+from tagloom.planning.launch import start
 
 TRIES = 3
 

@@ -15,8 +15,8 @@ from tagloom.keywords.photos import Library
 from tagloom.keywords.writing import Problems, apply_edits, plan_edits, undo
 from tagloom.labels import YES
 from tagloom.pipeline.folders import method_folder
-from tagloom.pipeline.jobs import HASHES, STATE
-from tagloom.pipeline.locking import lock_folder
+from tagloom.planning.jobs import HASHES, STATE
+from tagloom.planning.locking import lock_folder
 from tagloom.search.index import Index
 
 

@@ -23,7 +23,7 @@ class TellingColours:
     def __init__(
         self, joint: np.ndarray, allowed: np.ndarray, shape_weight: float = 1, keep: float = 1
     ) -> None:
-        self._joint, self._allowed, self._shape_weight = joint, allowed, shape_weight
+        self._joint, self._shape_weight = joint, shape_weight
         colours = joint.sum(axis=2, dtype=float)
         shares, flat = _shares(colours), SMOOTHING / colours.shape[1]
         lifts = (shares + flat) / (shares.mean(axis=0) + flat)

@@ -1,1 +1,1 @@
-"""From a config to Snakemake jobs, and the work of each job."""
+"""What jobs and saved models share: chains of steps, their artifacts, and running them."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from tagloom.faces.classes import LEAST_FACES, features_of
 from tagloom.faces.geometry import DESCRIBED_BY, PARTS
-from tagloom.faces.survey import Survey
 from tagloom.pipeline.collection import Collection
 from tagloom.pipeline.specs import ReportSpec, Sources
+from tagloom.report.face_survey import Survey
 from tagloom.report.frame import write_report
 from tagloom.report.pictures import Pictures
 from tagloom.report.plots import interval_plot

@@ -1,5 +1,6 @@
 """Rendering pages. Everything put into one is escaped, and none loads anything from elsewhere."""
 
+from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,11 @@ _templates.filters |= {
     "thousands": lambda count: f"{round(count):,}",
     "whereabouts": whereabouts,
 }
+
+
+def data_uri(kind: str, content: bytes) -> str:
+    """Return a URI that holds its own content."""
+    return f"data:{kind};base64,{b64encode(content).decode()}"
 
 
 def write_page(path: Path, template: str, **context: Any) -> None:

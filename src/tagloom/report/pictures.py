@@ -1,6 +1,5 @@
 """Small copies of images and of their regions, to embed in a page."""
 
-import base64
 import io
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,6 +15,7 @@ from tagloom.files import replacing
 from tagloom.inputs.content import read_content
 from tagloom.inputs.images import read_image
 from tagloom.parallel import thread_map
+from tagloom.report.pages import data_uri
 from tagloom.views.base import Picture
 
 THUMBNAIL = 288
@@ -85,4 +85,4 @@ def _tile(image: Image.Image, picture: Picture) -> Image.Image:
 def _uri(image: Image.Image) -> str:
     stream = io.BytesIO()
     image.save(stream, "JPEG", quality=75, optimize=True)
-    return "data:image/jpeg;base64," + base64.b64encode(stream.getvalue()).decode()
+    return data_uri("image/jpeg", stream.getvalue())

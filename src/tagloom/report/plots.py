@@ -1,6 +1,5 @@
 """Plots, as data URIs."""
 
-import base64
 import io
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+
+from tagloom.report.pages import data_uri
 
 MOST_LINES = 10
 STYLE: Any = {
@@ -49,4 +50,4 @@ def interval_plot(intervals: Mapping[str, np.ndarray], features: Sequence[str], 
 def _uri(figure: Figure) -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return data_uri("image/svg+xml", svg.getvalue())

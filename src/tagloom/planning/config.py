@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from tagloom.errors import TagloomError, suggest
-from tagloom.pipeline.schema import Config
+from tagloom.planning.schema import Config
 
 _PACKAGE = Path(__file__).parents[1]
 # In a wheel the workflow lies inside the package; in a clone, at the top.

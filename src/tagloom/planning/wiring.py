@@ -8,10 +8,10 @@ import numpy as np
 
 from tagloom.errors import TagloomError
 from tagloom.pipeline.chain import IMAGE, MODEL, Chain, source
-from tagloom.pipeline.digests import digest
 from tagloom.pipeline.specs import ApplySpec, FitSpec, Sources
-from tagloom.pipeline.splits import Split
-from tagloom.pipeline.workshop import Workshop
+from tagloom.planning.digests import digest
+from tagloom.planning.splits import Split
+from tagloom.planning.workshop import Workshop
 
 SMALLEST_SHARE = 25  # a shard for each core, unless that makes them under 1/25 of a full one
 THREADED_FIT = 1000  # with fewer training images than this, a fit gets one thread

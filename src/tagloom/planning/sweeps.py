@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from tagloom.errors import TagloomError
 from tagloom.pipeline.chain import Chain
-from tagloom.pipeline.config import changed
-from tagloom.pipeline.recipes import SHARED_SETTINGS, chain_of
-from tagloom.pipeline.schema import Config
+from tagloom.planning.config import changed
+from tagloom.planning.recipes import SHARED_SETTINGS, chain_of
+from tagloom.planning.schema import Config
 
 MAX_CELLS = 1000
 

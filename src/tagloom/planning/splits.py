@@ -9,8 +9,8 @@ from tagloom.errors import TagloomError, some
 from tagloom.inputs.annotations import tidy_label
 from tagloom.labels import YES, Labels
 from tagloom.pipeline.collection import Collection
-from tagloom.pipeline.digests import digest
-from tagloom.pipeline.schema import Config
+from tagloom.planning.digests import digest
+from tagloom.planning.schema import Config
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from pathlib import Path
 from tagloom.errors import TagloomError
 from tagloom.inputs.own_tables import is_table
 from tagloom.pipeline.chain import IMAGE, describes_faces
-from tagloom.pipeline.config import load_config
-from tagloom.pipeline.recipes import chain_of
-from tagloom.pipeline.schema import Config
-from tagloom.pipeline.sweeps import grids_of
+from tagloom.planning.config import load_config
+from tagloom.planning.recipes import chain_of
+from tagloom.planning.schema import Config
+from tagloom.planning.sweeps import grids_of
 
 
 def check_config(config: Config) -> bool:

@@ -12,10 +12,10 @@ from tagloom.inputs.reviews import keep_reviews, read_reviews
 from tagloom.inputs.scan import Manifest, scan
 from tagloom.keywords.source import from_keywords
 from tagloom.labels import NO, YES, Labels
-from tagloom.pipeline.bursts import find_bursts
 from tagloom.pipeline.collection import Collection
-from tagloom.pipeline.jobs import HASHES, STATE
-from tagloom.pipeline.schema import Config
+from tagloom.planning.bursts import find_bursts
+from tagloom.planning.jobs import HASHES, STATE
+from tagloom.planning.schema import Config
 
 
 def gather_unlabelled(config: Config) -> Collection:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tagloom.pipeline.jobs import Plan
+from tagloom.planning.jobs import Plan
 
 
 class Workshop:

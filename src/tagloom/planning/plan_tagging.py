@@ -5,13 +5,13 @@ from pathlib import Path
 
 from tagloom.errors import TagloomError
 from tagloom.pipeline.chain import FINAL, Chain
-from tagloom.pipeline.digests import code_digest, digest
 from tagloom.pipeline.folders import MODEL_FILE
-from tagloom.pipeline.planner import Planner
 from tagloom.pipeline.specs import EvaluateSpec, MethodView, PublishSpec, SweepView, Trial
-from tagloom.pipeline.splits import Split, Splits
-from tagloom.pipeline.sweeps import grids_of
-from tagloom.pipeline.wiring import Wiring
+from tagloom.planning.digests import code_digest, digest
+from tagloom.planning.planner import Planner
+from tagloom.planning.splits import Split, Splits
+from tagloom.planning.sweeps import grids_of
+from tagloom.planning.wiring import Wiring
 from tagloom.search.index import FILE
 from tagloom.views import view_files
 
@@ -52,7 +52,7 @@ class TaggingPlanner(Planner):
             [*final.paths, metrics],
             outputs,
             "publish",
-            "tagloom.pipeline.publishing",
+            "tagloom.report.publishing",
             key,
         )
         return MethodView(final=final, first_trial=next(iter(trials), None))

@@ -6,9 +6,9 @@ from typing import Any
 from tagloom.errors import TagloomError, suggest
 from tagloom.inputs.own_tables import is_table
 from tagloom.pipeline.chain import FINAL, IMAGE, Chain, Node, source
-from tagloom.pipeline.config import merge, validated
-from tagloom.pipeline.digests import code_digest, digest
-from tagloom.pipeline.schema import Config
+from tagloom.planning.config import merge, validated
+from tagloom.planning.digests import code_digest, digest
+from tagloom.planning.schema import Config
 from tagloom.steps import step_class
 from tagloom.steps.base import FittedStep, ImageStep, Step
 

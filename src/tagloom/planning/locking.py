@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tagloom.errors import TagloomError
-from tagloom.pipeline.jobs import STATE
+from tagloom.planning.jobs import STATE
 
 _locks: dict[Path, FileLock] = {}
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from tagloom.files import write_text
 from tagloom.inputs.scan import STATE_FOLDER
 from tagloom.pipeline.artifacts import Artifact, DamagedFileError, save
-from tagloom.pipeline.digests import digest
 from tagloom.pipeline.specs import Spec
+from tagloom.planning.digests import digest
 
 STATE = Path(STATE_FOLDER)
 HASHES, PLAN = STATE / "hashes.json", STATE / "plan.json"

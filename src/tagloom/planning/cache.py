@@ -8,8 +8,8 @@ from typing import Any
 
 from tagloom.errors import TagloomError
 from tagloom.files import write_text
-from tagloom.pipeline.digests import digest
-from tagloom.pipeline.jobs import PLAN, STATE, Plan
+from tagloom.planning.digests import digest
+from tagloom.planning.jobs import PLAN, STATE, Plan
 
 USERS = "users"
 OURS = re.compile(r"(fit|[0-9a-f]{16})\.(npz|json|log)|[0-9a-f]{32}-\d+\.jpg|\.tagloom-\w+\.part")

@@ -10,17 +10,17 @@ from joblib import cpu_count, parallel_config
 
 from tagloom.errors import TagloomError, some
 from tagloom.files import remove_leftovers, write_text
-from tagloom.pipeline.cache import register
-from tagloom.pipeline.checks import check_config
-from tagloom.pipeline.config import load_config
-from tagloom.pipeline.gathering import gather, gather_unlabelled
-from tagloom.pipeline.jobs import PLAN, STATE, Plan
-from tagloom.pipeline.locking import lock_folder
-from tagloom.pipeline.plan_faces import FacesPlanner
-from tagloom.pipeline.plan_tagging import TaggingPlanner
-from tagloom.pipeline.recipes import chain_of
-from tagloom.pipeline.schema import Config
-from tagloom.pipeline.sweeps import grids_of
+from tagloom.planning.cache import register
+from tagloom.planning.checks import check_config
+from tagloom.planning.config import load_config
+from tagloom.planning.gathering import gather, gather_unlabelled
+from tagloom.planning.jobs import PLAN, STATE, Plan
+from tagloom.planning.locking import lock_folder
+from tagloom.planning.plan_faces import FacesPlanner
+from tagloom.planning.plan_tagging import TaggingPlanner
+from tagloom.planning.recipes import chain_of
+from tagloom.planning.schema import Config
+from tagloom.planning.sweeps import grids_of
 
 # Names the plan of the run in progress, for the Snakefile to find when it is parsed again.
 PLAN_VARIABLE = "TAGLOOM_PLAN"

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from tagloom.pipeline.chain import Chain
 from tagloom.pipeline.collection import Collection
-from tagloom.pipeline.config import WORKFLOW
-from tagloom.pipeline.digests import code_digest, digest
-from tagloom.pipeline.jobs import STATE, Plan
-from tagloom.pipeline.schema import Config
 from tagloom.pipeline.specs import MethodView, ReportSpec, Spec, SweepView
-from tagloom.pipeline.workshop import Workshop
+from tagloom.planning.config import WORKFLOW
+from tagloom.planning.digests import code_digest, digest
+from tagloom.planning.jobs import STATE, Plan
+from tagloom.planning.schema import Config
+from tagloom.planning.workshop import Workshop
 
 
 class Planner:

@@ -5,10 +5,10 @@ import numpy as np
 from tagloom.faces.references import read_references
 from tagloom.pipeline.chain import FINAL, Chain
 from tagloom.pipeline.folders import FACES_FILE
-from tagloom.pipeline.planner import Planner
 from tagloom.pipeline.specs import DescribeSpec, MethodView
-from tagloom.pipeline.splits import Split
-from tagloom.pipeline.wiring import Wiring
+from tagloom.planning.planner import Planner
+from tagloom.planning.splits import Split
+from tagloom.planning.wiring import Wiring
 
 FILES = ("measurements.parquet", "descriptions.csv", "metrics.json", FACES_FILE)
 
@@ -36,6 +36,6 @@ class FacesPlanner(Planner):
         )
         key, outputs = (wiring.keys[FINAL], settings.part, references), [f"{method}/{name}" for name in FILES]
         self.publish(
-            f"methods/{method}", spec, sources.paths, outputs, "describe", "tagloom.faces.publishing", key
+            f"methods/{method}", spec, sources.paths, outputs, "describe", "tagloom.report.face_files", key
         )
         return MethodView(final=sources)

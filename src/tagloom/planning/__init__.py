@@ -1,0 +1,1 @@
+"""From a config to Snakemake jobs: checks, the scan, splits, and a key for every artifact."""
