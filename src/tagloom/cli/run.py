@@ -1,5 +1,6 @@
 """`tagloom run`: plan, hand over to Snakemake, and sum up."""
 
+import re
 import shutil
 import sys
 import threading
@@ -73,9 +74,14 @@ def _run_quietly(plan: Plan, pending: dict[str, Job], cores: int, show: Callable
     if finished:
         return ""
     failed = (log for log in logs if log.exists() and not log.with_suffix(".npz").exists())
-    message = next(filter(None, (log.read_text(errors="replace").strip() for log in failed)), "")
+    message = next(filter(None, map(_complaint, failed)), "")
     full = "The disk is full. " if shutil.disk_usage(plan.out).free < 1_000_000 else ""
     return message or f"{full}The run stopped early. Start it again to go on; {own_log} has details."
+
+
+def _complaint(log: Path) -> str:
+    """A job's log, without the greeting that LiteRT always prints."""
+    return re.sub(r"(?m)^INFO: .*\n", "", log.read_text(errors="replace")).strip()
 
 
 def _watch(

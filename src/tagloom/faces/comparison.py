@@ -26,7 +26,8 @@ def compare(
     """
     fitted, scaled = clone(model).fit(X), minmax_scale(X.astype(float))
     count = len(fitted.conditions_)
-    starts = [fuzzy_c_means(scaled, count, seed).argmax(axis=1) for seed in range(STARTS)]
+    starts = [_renumbered(fuzzy_c_means(scaled, count, seed).argmax(axis=1)) for seed in range(STARTS)]
+    outcomes, which = np.unique(starts, axis=0, return_inverse=True)
 
     def row(
         method: str, clusterings: list[np.ndarray], alpha: float | None = None, gamma: float | None = None
@@ -46,14 +47,19 @@ def compare(
             labels = clone(model).set_params(alpha=alpha, gamma=gamma).fit(X).labels_
         except TagloomError:  # the class count that the user asked for is out of reach here
             continue
+        refined = np.array([triangular_granules(scaled, outcome, alpha, gamma) for outcome in outcomes])
         rows += [
             row("afs-granules", [labels], alpha, gamma),
             row("afsgd", [triangular_granules(scaled, fitted.first_labels_, alpha, gamma)], alpha, gamma),
-            row(
-                "fcmgd", [triangular_granules(scaled, start, alpha, gamma) for start in starts], alpha, gamma
-            ),
+            row("fcmgd", list(refined[which]), alpha, gamma),
         ]
     return sorted(rows, key=lambda row: row["method"])
+
+
+def _renumbered(labels: np.ndarray) -> np.ndarray:
+    """Number classes in the order of their first members, so that equal clusterings look equal."""
+    _, first, classes = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[classes]
 
 
 def _figures(labels: np.ndarray, areas: np.ndarray, references: Mapping[str, np.ndarray]) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""MediaPipe's face detector, face mesh and iris models (Apache-2.0), run by OpenCV."""
+"""MediaPipe's face detector, face mesh and iris models (Apache-2.0), run by LiteRT."""
 
 import hashlib
 import os
@@ -10,8 +10,8 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
+from ai_edge_litert.interpreter import Interpreter
 
 from tagloom.errors import TagloomError
 from tagloom.files import replacing, user_cache
@@ -28,16 +28,19 @@ HELP = (
     f"To work offline, put {', '.join(MODELS)} from the wheel of {WHEEL} "
     "in DIR/mediapipe and set TAGLOOM_MODELS=DIR."
 )
-_networks = threading.local()  # an OpenCV network holds its buffers, so threads cannot share one
+_networks = threading.local()  # an interpreter holds its buffers, so threads cannot share one
 
 
 def run(model: str, pixels: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
     """Run a model on float32 (height, width, 3)."""
     if model not in vars(_networks):
-        vars(_networks)[model] = cv2.dnn.readNetFromTFLite(str(model_folder() / model))
+        vars(_networks)[model] = network = Interpreter(str(model_folder() / model), num_threads=1)
+        network.allocate_tensors()
     network = vars(_networks)[model]
-    network.setInput(np.ascontiguousarray(pixels.transpose(2, 0, 1))[None])
-    return [output.ravel() for output in network.forward(outputs)]
+    network.set_tensor(network.get_input_details()[0]["index"], pixels[None])
+    network.invoke()
+    numbers = {output["name"]: output["index"] for output in network.get_output_details()}
+    return [network.get_tensor(numbers[name]).ravel() for name in outputs]
 
 
 @cache

@@ -14,7 +14,6 @@ from tagloom.planning.splits import Split
 from tagloom.planning.workshop import Workshop
 
 SMALLEST_SHARE = 25  # a shard for each core, unless that makes them under 1/25 of a full one
-THREADED_FIT = 1000  # with fewer training images than this, a fit gets one thread
 
 
 class Wiring:
@@ -75,7 +74,7 @@ class Wiring:
             labels = self._plan.keep({"labels": training.tree(), "folds": self._split.folds}, self._split.key)
             title = f"{self._title}, {name}"
             spec = FitSpec(title=title, tolerant=self._tolerant, name=name, sources=sources, training=labels)
-            threads = self._workshop.cores if len(training.images) >= THREADED_FIT else 1
+            threads = self._workshop.cores if len(training.images) >= node.instance.threaded_from else 1
             self._plan.add(
                 output,
                 spec,

@@ -88,6 +88,8 @@ class FittedStep(Step):
     costly: ClassVar[bool] = False
     # It is fitted on what its inputs give for each image when fitted without that image.
     fits_on_held_out: ClassVar[bool] = False
+    # Its fit is given every core from this many training images.
+    threaded_from: ClassVar[int] = 1000
     # It is fitted on at most this many of the training images, evenly drawn.
     sample: ClassVar[int | None] = None
     # Its cost is quadratic, so a run with more training images than this is refused before any work.

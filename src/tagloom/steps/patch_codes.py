@@ -23,6 +23,7 @@ class PatchCodes(FittedStep):
     supervised = False
     costly = True
     sample = 4000
+    threaded_from = 20
     images_per_job = 1000
 
     atoms: int = Field(1024, ge=2, le=8192)

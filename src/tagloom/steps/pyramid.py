@@ -16,6 +16,7 @@ class Pyramid(FittedStep):
 
     stage = "learn"
     supervised = False
+    threaded_from = 50
 
     levels: list[Annotated[int, Field(ge=0, le=3)]] = Field([0, 1, 2], min_length=1)
     weights: list[NonNegativeFloat] = Field([1, 1, 1, 1])

@@ -29,6 +29,7 @@ class VisualWords(FittedStep):
     supervised = False
     costly = True
     sample = 4000
+    threaded_from = 20
     images_per_job = 800
 
     colour_words: int = Field(300, ge=2, le=4096)
