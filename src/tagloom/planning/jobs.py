@@ -36,7 +36,8 @@ class Job(BaseModel):
     def megabytes(self, input_megabytes: float) -> int:
         """A generous bound on its memory. A fit holds its inputs, and perhaps a kernel matrix."""
         held = 6 * input_megabytes + 12 * min(self.images, 20_000) ** 2 / 1e6 if self.script == "fit" else 0
-        return round(2500 + held + min(self.images * (60 * self.labels + 2000) / 1e6, 16_000))
+        scores = min(60 * self.images * self.labels / 1e6, 16_000)  # beyond that they go in batches
+        return round(2500 + held + scores + 0.003 * self.images)
 
     @property
     def minutes(self) -> int:
