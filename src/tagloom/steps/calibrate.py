@@ -25,7 +25,7 @@ class Calibrate(FittedStep):
     doubt: float | None = Field(None, ge=0, lt=1)
 
     def estimator(self) -> Decider:
-        doubt = self.doubt if self.doubt is not None else 0.075 if self.precision else 0.125
+        doubt = self.doubt if self.doubt is not None else 0.07 if self.precision else 0.135
         exclusive = self.task == "classification"
         return Decider(
             exclusive=exclusive,
