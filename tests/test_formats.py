@@ -13,13 +13,14 @@ from tagloom.keywords.journal import Journal, labels_written
 from tagloom.keywords.writing import undo
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
+MODELS = sorted(ROOT.glob("tests/fixtures/format-*/*.npz"))
 
 
-@pytest.mark.parametrize("method", ["embedding", "concept-rules", "fuzzy-rules"])
-def test_a_model_of_format_1_gives_the_same_scores(tmp_path, method):
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_model_of_every_format_gives_the_same_scores(tmp_path, model):
     Image.fromarray(data.chelsea()).save(tmp_path / "cat.png")
-    scores = Model.load(FIXTURES / f"{method}.npz").flow_of(tmp_path / "cat.png")["decide.score"][0]
-    np.testing.assert_allclose(scores, read_json(FIXTURES / "scores.json")[method], atol=1e-4)
+    scores = Model.load(model).flow_of(tmp_path / "cat.png")["decide.score"][0]
+    np.testing.assert_allclose(scores, read_json(model.with_name("scores.json"))[model.stem], atol=1e-4)
 
 
 def test_a_journal_of_format_1_can_be_undone(tmp_path):
