@@ -137,11 +137,14 @@ def test_edited_code_reruns_its_step(project, tmp_path):
     assert (project.out / "embedding/scores.parquet").read_bytes() != before
 
 
-def test_an_upgraded_library_changes_the_digest(monkeypatch):
-    from tagloom.planning.digests import code_digest
+def test_an_upgraded_library_changes_the_digest(monkeypatch, tmp_path):
+    from tagloom.planning.digests import _version, code_digest
 
     digest = code_digest.__wrapped__
     before = digest("tagloom.steps.backbone"), digest("tagloom.steps.fuzzify")
-    monkeypatch.setattr("onnxruntime.__version__", "99")
+    (newer := tmp_path / "onnxruntime-99.dist-info").mkdir()
+    (newer / "METADATA").write_text("Name: onnxruntime\nVersion: 99\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("tagloom.planning.digests._version", _version.__wrapped__)
     assert digest("tagloom.steps.backbone") != before[0]
     assert digest("tagloom.steps.fuzzify") == before[1]
