@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from active_semi_clustering.semi_supervised.pairwise_constraints import PCKMeans
 from harness import CORES, DATA, process, row, timed
+from peers import skimage_graph_cuts
 from skimage import graph
-from skimage.segmentation import slic
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
@@ -21,18 +21,12 @@ random = np.random.default_rng(0)
 np.seterr(all="ignore")  # the clustering peer makes every underflow an error
 
 
-def peer_cuts(image):
-    pieces = slic(image, 120, compactness=20, start_label=0)
-    ties = graph.rag_mean_color(image, pieces, mode="similarity")
-    return pieces, graph.cut_normalized(pieces, ties, rng=0)
-
-
 def segmentation():
     images = [read_image(path) for path in sorted(DATA.glob("corel5k/images/*/*"))[::125]]
     normalised_cuts(images[0])
     with threadpool_limits(1):
         ours = timed(lambda: [normalised_cuts(image) for image in images])[0]
-        peer, results = timed(lambda: [peer_cuts(image) for image in images], 1)
+        peer, results = timed(lambda: [skimage_graph_cuts(image) for image in images], 1)
     row(
         "segmentation, ms an image: ours, scikit-image, ratio",
         *(1e3 * s / len(images) for s in (ours, peer)),

@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from harness import CORES, largest_difference, row, run
+from harness import RUN, largest_difference, row, run
 
 from tagloom.inputs.demo import make_demo
 
@@ -25,7 +25,7 @@ SECONDS = run(*INPUT, "--out", calm := work / "calm")[0]
 
 
 def launch(out, **options):
-    command = [sys.executable, "-m", "tagloom", "run", *INPUT, "--cores", CORES, "--out", out]
+    command = [*RUN, *INPUT, "--out", out]
     return subprocess.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, start_new_session=True, **options
     )

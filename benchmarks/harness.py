@@ -12,6 +12,7 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("TAGLOOM_DATA", ROOT.parent / "shared/data")).resolve()
 COREL = [DATA / "corel5k/images", "--labels", DATA / "corel5k/labels.csv"]
 CORES = int(os.environ.get("TAGLOOM_CORES", "2"))
+RUN = [sys.executable, "-m", "tagloom", "run", "--cores", CORES]
 
 
 def process(*command):
@@ -26,7 +27,7 @@ def process(*command):
 
 def run(*arguments):
     """Time `tagloom run`."""
-    return process(sys.executable, "-m", "tagloom", "run", "--cores", CORES, *arguments)
+    return process(*RUN, *arguments)
 
 
 def timed(function, repeats=3):

@@ -59,14 +59,18 @@ def vlfeat_sift(grey, patch=16, step=8, flat=0, root=False):
     return grid[: (grey.shape[0] - patch) // step + 1, : (grey.shape[1] - patch) // step + 1]
 
 
-def skimage_cuts(image, max_regions=10, max_cut=None, superpixels=120):
-    """`normalised_cuts` by scikit-image."""
+def skimage_graph_cuts(image, superpixels=120):
+    """Return scikit-image's superpixels, and its normalised cuts of them."""
     from skimage import graph
     from skimage.segmentation import slic
 
     pieces = slic(image, superpixels, compactness=20, start_label=0)
-    regions = graph.cut_normalized(pieces, graph.rag_mean_color(image, pieces, mode="similarity"), rng=0)
-    return _largest(regions, max_regions)
+    return pieces, graph.cut_normalized(pieces, graph.rag_mean_color(image, pieces, mode="similarity"), rng=0)
+
+
+def skimage_cuts(image, max_regions=10, max_cut=None, superpixels=120):
+    """`normalised_cuts` by scikit-image."""
+    return _largest(skimage_graph_cuts(image, superpixels)[1], max_regions)
 
 
 def skimage_regions(image, tolerance=None, max_regions=8, min_area=0.02):

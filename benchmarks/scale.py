@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import COREL, CORES, DATA, ROOT, largest_difference, metrics, process, row, run
+from harness import COREL, CORES, DATA, ROOT, RUN, largest_difference, metrics, process, row, run
 from PIL import Image, ImageOps
 
 from tagloom.parallel import thread_map
@@ -110,19 +110,7 @@ def cores(work):
 def slurm(work):
     """Needs root, for `.ci/slurm`."""
     local = run(*COREL, "--out", work / "local")[0]
-    command = [
-        sys.executable,
-        "-m",
-        "tagloom",
-        "run",
-        *COREL,
-        "--cores",
-        CORES,
-        "--out",
-        work / "cluster",
-        "--slurm",
-    ]
-    seconds = process(ROOT / ".ci/slurm", *command)[0]
+    seconds = process(ROOT / ".ci/slurm", *RUN, *COREL, "--out", work / "cluster", "--slurm")[0]
     row(
         "s: locally, through SLURM; largest difference in a score",
         local,

@@ -40,12 +40,12 @@ def collection(folder, method, classes, each):
         (folder / f"images/{number}.jpg").symlink_to(file)
         lines.append(f"{number}.jpg,{file.parent.name},{('train', 'test')[number % 2]}")
     (folder / "labels.csv").write_text("\n".join(lines))
-    return folder / "images", folder / "labels.csv", len(files)
+    return folder / "images", folder / "labels.csv"
 
 
 def time_method(method, size, folder):
-    """Yield each interface's seconds, cold and with start-up; then the peer's; then the two scripts' quality."""
-    images, labels, _ = collection(folder, method, *SIZES[size])
+    """Print the cold times, start-up included, and return each interface's ratio to the peer."""
+    images, labels = collection(folder, method, *SIZES[size])
     settings = {"images": images, "labels": labels, "methods": method}
     snakemake = [
         sys.executable,
