@@ -34,13 +34,19 @@ _networks = threading.local()  # an interpreter holds its buffers, so threads ca
 def run(model: str, pixels: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
     """Run a model on float32 (height, width, 3)."""
     if model not in vars(_networks):
-        vars(_networks)[model] = network = Interpreter(str(model_folder() / model), num_threads=1)
-        network.allocate_tensors()
-    network = vars(_networks)[model]
-    network.set_tensor(network.get_input_details()[0]["index"], pixels[None])
+        vars(_networks)[model] = _open(model)
+    network, numbers = vars(_networks)[model]
+    network.set_tensor(numbers["input"], pixels[None])
     network.invoke()
-    numbers = {output["name"]: output["index"] for output in network.get_output_details()}
     return [network.get_tensor(numbers[name]).ravel() for name in outputs]
+
+
+def _open(model: str) -> tuple[Interpreter, dict[str, int]]:
+    """Return an interpreter, and the numbers of its `input` and of its outputs by name."""
+    network = Interpreter(str(model_folder() / model), num_threads=1)
+    network.allocate_tensors()
+    outputs = {output["name"]: output["index"] for output in network.get_output_details()}
+    return network, outputs | {"input": network.get_input_details()[0]["index"]}
 
 
 @cache

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from tagloom.steps import step_class
 
+STAGES = ("scan", "segment", "features", "encode", "learn", "decide", "evaluate", "report")
 IMAGE = "image"  # what a step reads to get the pixels
 MODEL = "model"  # the output that stands for a fitted step's estimator
 FINAL = "decide"  # the name of a recipe's last step

@@ -61,17 +61,24 @@ class Shards:
         """Yield `column` for each batch. A file that the next batch needs too is not read again."""
         places = (np.array([self._places[image] for image in batch]).reshape(-1, 2).T for batch in batches)
         held: dict[int, Column] = {}
+
+        def read(number: int, rows: np.ndarray, again: bool) -> Column:
+            if number not in held:
+                file = self._files[number]
+                held[number] = file.get("outputs", output or file.keys("outputs")[0])
+            return take(held[number] if again else held.pop(number), rows)
+
         for (files, rows), (upcoming, _) in pairwise(chain(places, [np.zeros((2, 0))])):
-            gathered: Any = [None] * len(rows)
-            for number in np.unique(files):
-                file, wanted = self._files[number], np.flatnonzero(files == number)
-                if number not in held:
-                    held[number] = file.get("outputs", output or file.keys("outputs")[0])
-                values = take(held[number] if number in upcoming else held.pop(number), rows[wanted])
-                for place, value in zip(wanted, values, strict=True):
+            if len(numbers := np.unique(files)) == 1:
+                yield read(numbers[0], rows, numbers[0] in upcoming)
+                continue
+            gathered: list[Any] = [None] * len(rows)
+            for number in numbers:
+                wanted = np.flatnonzero(files == number)
+                for place, value in zip(wanted, read(number, rows[wanted], number in upcoming), strict=True):
                     gathered[place] = value
-            gathered = values if len(np.unique(files)) == 1 else stack(gathered)
-            yield gathered
+            column, gathered = stack(gathered), []  # the pieces need not be held while the caller works
+            yield column
 
 
 def open_result(path: Path) -> Artifact:

@@ -8,6 +8,7 @@ from typing import Any
 
 from tagloom.errors import TagloomError
 from tagloom.files import write_text
+from tagloom.pipeline.chain import STAGES
 from tagloom.planning.digests import digest
 from tagloom.planning.jobs import PLAN, STATE, Plan
 
@@ -35,10 +36,9 @@ def cache_of(out: Path) -> tuple[Path, list[Path]]:
 
 def contents(cache: Path) -> list[Path]:
     """List the files that runs have put in a cache. A user's own files there are not among them."""
-    stages = ("scan", "segment", "features", "encode", "learn", "decide", "evaluate", "report")
     return [
         path
-        for stage in stages
+        for stage in STAGES
         for path in (cache / stage).rglob("*")
         if OURS.fullmatch(path.name) and path.is_file()
     ]

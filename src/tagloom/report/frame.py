@@ -8,11 +8,12 @@ from typing import Any
 from tagloom.files import write_text
 from tagloom.inputs.tables import write_csv
 from tagloom.pipeline.artifacts import Artifact
+from tagloom.pipeline.chain import STAGES
 from tagloom.pipeline.folders import finished_methods
 from tagloom.pipeline.specs import ReportSpec
 from tagloom.report.pages import write_page
 
-STAGES = ("scan", "segment", "features", "encode", "learn", "decide", "evaluate")
+TIMED = STAGES[:-1]  # the report cannot say how long it took
 
 
 def write_report(
@@ -33,6 +34,6 @@ def write_report(
 
 def _seconds(spec: ReportSpec) -> dict[str, float]:
     """What each stage's jobs took when they last ran."""
-    files = {stage: [path for path in spec.stages.get(stage, []) if path.exists()] for stage in STAGES}
-    seconds = {stage: sum(Artifact(path).get("seconds") for path in files[stage]) for stage in STAGES}
+    files = {stage: [path for path in spec.stages.get(stage, []) if path.exists()] for stage in TIMED}
+    seconds = {stage: sum(Artifact(path).get("seconds") for path in files[stage]) for stage in TIMED}
     return {stage: total for stage, total in (seconds | {"scan": spec.scan_seconds}).items() if total}

@@ -14,8 +14,6 @@ from tagloom.learn.whitening import whitening_map
 from tagloom.parallel import thread_map
 from tagloom.steps.base import Column, FittedStep
 
-MOST_IMAGES = 15_000
-
 
 class Standardise(FittedStep):
     """Gives each region's features with mean 0 and deviation 1.
@@ -26,11 +24,12 @@ class Standardise(FittedStep):
 
     stage = "encode"
     supervised = False
+    sample = 15_000
 
     components: int | None = Field(None, ge=1)
 
     def fit(self, model: SimpleNamespace, labels: Labels, regions: Column) -> None:
-        rows = Bags.of(regions[:: -(-len(regions) // MOST_IMAGES)]).rows.astype(np.float32)
+        rows = Bags.of(regions).rows.astype(np.float32)
         model.mean_, model.scale_ = rows.mean(axis=0), rows.std(axis=0) + np.float32(1e-6)
         if self.components:
             model.axes_ = whitening_map((rows - model.mean_) / model.scale_, 0.35, self.components)[1]
