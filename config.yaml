@@ -2,18 +2,22 @@
 # Snakemake's --configfile), or on the command line: --set fuzzy-rules.prune.max_rules=10.
 
 images: null  # a folder; null runs the demo
-labels: null  # a table with the columns image,labels (and perhaps split), `folders` or `keywords`
+labels: null  # a table with the columns image,labels (and perhaps split), `folders`, `keywords` or none
+words: []  # labels that need no example: [heron, "otter=a sleek brown otter in a river"]
+only: []  # learn these labels and their children alone
+ignore: []  # do not learn these, or their children
+group: null  # a column of the label file, such as a camera or a site, that no split may cut through
 reviews: []  # files saved from the report's review; they are copied to the output folder and stay
 out: results
 cache: null  # null keeps it in the output folder
 
 methods: [embedding, concept-rules]  # the first one writes tags.csv
 task: auto  # tagging or classification; auto is classification if every image has one label
-precision: null  # how many of the kept tags must be right, such as 0.9; null balances that with finding all
-backbone: fast  # fast: DINOv2-small. accurate: SigLIP base, which also understands words
+precision: null  # how many of the kept tags must be right, such as 0.9; null keeps those that are likely right
+# fast: DINOv2-small. accurate: SigLIP 2 base, which also understands words.
+backbone: auto  # accurate if a word has no example or there are no labels, and otherwise fast
 int8: true  # false runs the backbone in float32, at under half the speed
-tokens: 136  # the patches that `fast` sees of an image. More see finer detail, and take longer
-words: []  # labels to look for that have no example; they need the accurate backbone
+tokens: 256  # the patches that `fast` sees of an image. More see finer detail, and take longer
 seed: 0
 
 evaluation:  # a `split` column in the label file takes the place of the first four
@@ -37,14 +41,18 @@ sweep: []
 embedding:
   features: {step: backbone, reads: [image]}
   normalise: {step: normalise, reads: [features.vector]}
+  text: {step: text, reads: [features.vector]}  # left out if the backbone has no text tower
   learn:
     step: kernel-ridge
-    reads: [normalise]
+    reads: [normalise, text]
     gamma: 1  # higher listens only to closer examples
-    ridge: 0.05  # higher smooths more
+    ridge: null  # higher smooths more; null chooses it from the labels
     max_exact: 10000  # with more labelled images, a low-rank form takes over
-  text: {step: text, reads: [features.vector]}  # used with the accurate backbone only
-  decide: {step: calibrate, reads: [learn, text, learn.typical]}
+  decide:
+    step: calibrate
+    reads: [learn.relative, learn, text, learn.typical]
+    bounded: true  # the first score has seen the unlabelled images, so calibration may not raise it much
+    min_examples: 3  # a label with fewer independent examples is not predicted
 
 concept-rules:
   features: {step: backbone, reads: [image]}  # the same as embedding's, so it is done once
@@ -56,7 +64,10 @@ concept-rules:
   fuzzify: {step: fuzzify, reads: [concepts], quantiles: [0.7, 1], lowest: false}
   mine: {step: mine-rules, reads: [fuzzify, concepts], max_terms: 2, min_support: 0.02, min_hits: 0.5, beam: 50}
   prune: {step: prune-rules, reads: [fuzzify, mine.model], min_gain: 3, max_rules: 16, penalty: 0.06}
-  decide: {step: calibrate, reads: [prune]}
+  # Rules give the scores. These two steps only tell which photos show none of the labels.
+  normalise: {step: normalise, reads: [features.vector]}
+  familiar: {step: kernel-ridge, reads: [normalise]}
+  decide: {step: calibrate, reads: [prune, familiar.typical]}
 
 fuzzy-rules:
   segment:

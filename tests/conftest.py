@@ -12,7 +12,7 @@ settings.load_profile("quick")
 
 def pytest_collection_modifyitems(items):
     if not os.environ.get("TAGLOOM_TEST_ALL"):
-        reason = "downloads 800 MB; set TAGLOOM_TEST_ALL=1"
+        reason = "downloads 1.5 GB or more; set TAGLOOM_TEST_ALL=1"
         for item in items:
             if item.get_closest_marker("accurate"):
                 item.add_marker(pytest.mark.skip(reason=reason))

@@ -51,7 +51,10 @@ class Desk:
                 yield {"score": score, "kept": score > 0.1, "rank": (-score).argsort().argsort() + 1}[output]
 
         decisions = SimpleNamespace(images=list(scores), columns=columns)
-        self.sources = SimpleNamespace(decisions=decisions, vocabulary=names, chain={})
+        decider = SimpleNamespace(propensities_=np.zeros(len(names)), thresholds_=0.1)
+        self.sources = SimpleNamespace(
+            decisions=decisions, vocabulary=names, chain={}, model=lambda _: decider
+        )
         write_tables(self.results, self.sources, self.collection)
         (self.results / "model.npz").touch()
         return self.tags()

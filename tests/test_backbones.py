@@ -12,7 +12,7 @@ from skimage import data
 
 from tagloom.errors import TagloomError
 from tagloom.neural.backbones import load_backbone
-from tagloom.neural.checkpoints import DINOV2, SIGLIP
+from tagloom.neural.checkpoints import DINOV2, SIGLIP, checkpoint_of
 
 
 def cosine(a, b):
@@ -46,22 +46,24 @@ def test_dinov2_matches_transformers(rgb):
 
 
 @pytest.mark.accurate
-def test_siglip_matches_transformers():
+@pytest.mark.parametrize("name", ["accurate", SIGLIP.repository])
+def test_siglip_matches_transformers(name):
     from tagloom.neural.text import embed_text
 
-    model, rgb = reference(SIGLIP), data.chelsea()
+    checkpoint, backbone = checkpoint_of(name), load_backbone(name)
+    model, rgb = reference(checkpoint), data.chelsea()
     expected = model.vision_model(tensor(rgb, (224, 224), 0.5, 0.5))
-    backbone = load_backbone("accurate")
     assert cosine(backbone.embed(rgb).vector[0], expected.pooler_output[0].numpy()) > 0.99
     pooled = backbone.pool(expected.last_hidden_state[0].numpy(), np.ones((1, 196), bool))
     np.testing.assert_allclose(pooled, expected.pooler_output.numpy(), atol=1e-3)
 
     from transformers import AutoTokenizer
 
-    phrases = ["a photo of a cat.", "Tall grass, in the wind"]
-    tokenizer = AutoTokenizer.from_pretrained(SIGLIP.repository, revision=SIGLIP.revision)
-    ids = tokenizer(phrases, padding="max_length", return_tensors="pt").input_ids
-    assert cosine(embed_text(phrases), model.text_model(ids).pooler_output.numpy()).min() > 0.99
+    phrases = ["a photo of a cat.", "Tall grass, in the wind", "Möwe am Strand"]
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint.repository, revision=checkpoint.revision)
+    ids = tokenizer([p.lower() for p in phrases], padding="max_length", max_length=64, return_tensors="pt")
+    expected = model.text_model(ids.input_ids).pooler_output.numpy()
+    assert cosine(embed_text(phrases, checkpoint), expected).min() > 0.99
 
 
 @pytest.mark.skipif(

@@ -300,11 +300,10 @@ def test_every_output_agrees_with_the_table_of_tags(finished, tmp_path):
 
     out = tmp_path / "out"
     tags = pd.read_parquet(out / "tags.parquet").set_index(["image", "label"])
-    assert list(tags.source[[accepted, rejected, (labelled["image"], left_out)]]) == [
-        "accepted",
-        "rejected",
-        "predicted",
-    ]
+    assert list(tags.source[[accepted, rejected]]) == ["accepted", "rejected"]
+    # These labels are otherwise complete, so one that is left out is asked about and not predicted.
+    assert (labelled["image"], left_out) not in tags.index
+    assert {"image": labelled["image"], "label": left_out} in read_rows(out / "questions.csv")
     listed = {(row["image"], k) for row in read_rows(out / "tags.csv") for k in row["labels"].split("|") if k}
     assert listed == set(tags.index[tags.source.isin(["accepted", "predicted"])])
     lines = tagloom("xmp", "write", "--in", out, "--dry-run").splitlines()[:-1]

@@ -124,7 +124,6 @@ def test_rows_without_one_image_are_named(read):
         ("image;labels\none/a.jpg;[['sky'], ['sea']]\n", "line 2.*not a list"),
         ("image,a,b\none/a.jpg,1,0\none/b.jpg,-1,1\n", "line 3: the column 'a' holds '-1'"),
         ("image,species,checked\none/a.jpg,owl,1\n", "no column named 'labels'.*species"),
-        ("image,labels\none/a.jpg,\n", "No image has a label"),
     ],
 )
 def test_a_wrong_file_names_the_cause(read, content, cause):

@@ -1,15 +1,19 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, balanced_accuracy_score
 
 from tagloom import KernelTagger, metrics
+from tagloom.evidence import Evidence
 from tagloom.learn.calibration.decider import Decider
 from tagloom.learn.calibration.logistic import fit_logistic
 from tagloom.learn.calibration.probabilities import LabelCalibrator
-from tagloom.learn.kernels.novelty import FadingKernelTagger
+from tagloom.learn.kernels.open_set import OpenSetTagger
+from tagloom.learn.kernels.solver import Solver
 from tagloom.learn.normalise import unit
+from tagloom.learn.questions import most_telling
 
 
 @pytest.fixture
@@ -41,20 +45,51 @@ def test_unknown_is_not_no():
     assert without[0, 0] > as_no[0, 0] + 0.4
 
 
-def test_a_stranger_scores_nothing(random):
-    centres = np.eye(30)[:3]
-    X = unit(centres[np.arange(40) % 2] + 0.05 * random.normal(size=(40, 30)))
-    scores = FadingKernelTagger().fit(X, np.arange(40) % 2).label_scores(centres)
-    np.testing.assert_allclose(scores, [[1, 0], [0, 1], [0, 0]], atol=0.1)
+def test_sure_targets_equal_a_solve_for_each_label(random):
+    X, targets, sure = random.normal(size=(30, 4)), random.normal(size=(30, 3)), random.random((30, 3)) < 0.3
+    ridges, solver = random.uniform(1, 5, 30), Solver(0.6, 100, 100, 0)
+    fit = solver.solve_exact(X, targets, ridges, sure, 0.1)
+    peer = KernelRidge(1, kernel="rbf", gamma=0.3)
+    for label, weights in enumerate(1 / np.where(sure.T, 0.1, ridges)):
+        np.testing.assert_allclose(
+            fit.dual[:, label], peer.fit(X, targets[:, label], weights).dual_coef_, atol=1e-8
+        )
+        parts = ([np.delete(a, i, 0) for a in (X, targets[:, label], weights)] for i in range(30))
+        refitted = [peer.fit(*part).predict(X[[i]])[0] for i, part in enumerate(parts)]
+        np.testing.assert_allclose(fit.left_out[:, label], refitted, atol=1e-5)
+    exact, low_rank = solver.solve(X, targets, ridges), solver._replace(max_exact=5).solve(X, targets, ridges)
+    np.testing.assert_allclose(low_rank.left_out, exact.left_out, atol=1e-4)
+
+
+def test_a_stranger_scores_nothing_and_an_unlabelled_photo_as_if_it_were_new(random):
+    centres, kinds = np.eye(30)[:3], np.arange(80) % 2
+    X, labels = unit(centres[kinds] + 0.05 * random.normal(size=(80, 30))), np.eye(2)[kinds]
+    labels[20:] = -1
+    model = OpenSetTagger(Solver(1, 100, 100, 0)).fit(X, Evidence.plain(labels))
+    np.testing.assert_allclose(model.scores(centres).relative, [[1, 0], [0, 1], [0, 0]], atol=0.1)
+    np.testing.assert_allclose(model.scores(X[20:]).relative, model.left_out_.relative[20:], atol=1e-5)
+
+
+def test_the_share_of_labels_that_are_left_out_is_recovered(random):
+    odds = random.normal(-2, 5, (3000, 3))
+    given = (odds + random.logistic(size=odds.shape) > 0) & (random.random(odds.shape) < [1, 0.7, 0.4])
+    calibrator = LabelCalibrator().fit(odds, Evidence.plain(given))
+    np.testing.assert_allclose(calibrator.propensities_, np.mean(given, axis=0, where=odds > 4), atol=0.04)
+    assert np.abs(expit(calibrator.log_odds(odds)) - expit(odds)).mean() < 0.02
+
+
+def test_questions_are_in_doubt_and_unlike_each_other():
+    vectors, doubt = np.eye(3)[[0, 0, 0, 1, 2]], np.array([1, 0.99, 0.98, 0.6, 0])
+    assert most_telling(doubt, vectors, 5).tolist() == [0, 3, 1, 2]
+    assert most_telling(doubt, None, 2).tolist() == [0, 1]
 
 
 def test_logistic_equals_scikit_learn(random):
     X, weights = random.normal(size=(200, 3)), random.random(200)
     yes = X @ [2, -1, 0] + random.logistic(size=200) > 0
     peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-10).fit(X, yes, weights)
-    np.testing.assert_allclose(
-        fit_logistic(X, yes, weights, np.zeros(3), 2 * np.eye(3)), peer.coef_[0], atol=1e-4
-    )
+    found = fit_logistic(X, yes, weights, np.zeros(4), 2 * np.eye(4), np.full(200, np.inf))
+    np.testing.assert_allclose(found[:3], peer.coef_[0], atol=1e-4)
 
 
 def miscalibrated(random, count):
@@ -63,16 +98,17 @@ def miscalibrated(random, count):
 
 
 def test_calibration_recovers_true_probabilities(random):
-    calibrator = LabelCalibrator().fit(*miscalibrated(random, 2000)[:2])
+    scores, labels, _ = miscalibrated(random, 2000)
+    calibrator = LabelCalibrator().fit(scores, Evidence.plain(labels))
     scores, _, odds = miscalibrated(random, 2000)
-    assert np.abs(calibrator.predict_proba(scores) - 1 / (1 + np.exp(-odds))).mean() < 0.01
+    assert np.abs(expit(calibrator.log_odds(scores)) - expit(odds)).mean() < 0.01
 
 
 @pytest.mark.parametrize("exclusive", [False, True])
 def test_decisions(random, exclusive):
     scores, labels, _ = miscalibrated(random, 500)
     scores[:20] = np.nan
-    decider = Decider(exclusive=exclusive).fit(scores, labels)
+    decider = Decider(exclusive=exclusive).fit(scores, Evidence.plain(labels))
     score, rank, kept = decider.decide([[-40.0] * 12, [-40.0] * 10 + [30, 40]])
     assert np.isfinite(score).all()
     assert (np.sort(rank) == np.arange(1, 13)).all()

@@ -10,6 +10,7 @@ from tagloom.config.loading import load_config
 from tagloom.dataset.bursts import find_bursts
 from tagloom.dataset.collection import Collection
 from tagloom.dataset.splits import Splits
+from tagloom.evidence import Evidence
 from tagloom.inputs.demo import make_demo
 from tagloom.inputs.scan import Manifest
 from tagloom.keywords.fields import FLAT
@@ -86,7 +87,8 @@ def test_thresholds_keep_the_asked_precision_or_hold_a_label_back():
         odds = random.normal([-2, -3, -9, -2], [3, 3, 1.5, 0.3], (count, 4))
         return odds, (odds + random.logistic(size=odds.shape) > 0).astype(int)
 
-    decider, (odds, truth) = Decider(precision=0.9).fit(*draw(3000)), draw(20_000)
+    odds, truth = draw(3000)
+    decider, (odds, truth) = Decider(precision=0.9).fit(odds, Evidence.plain(truth)), draw(20_000)
     kept = decider.decide(odds).kept
     assert np.isinf(decider.thresholds_).tolist() == [False, False, True, True]
     assert [truth[kept[:, j], j].mean() for j in (0, 1)] == pytest.approx([0.9, 0.9], abs=0.05)
@@ -94,7 +96,7 @@ def test_thresholds_keep_the_asked_precision_or_hold_a_label_back():
 
 def test_an_asked_precision_is_not_spent_on_tags_that_are_known_to_be_wrong():
     chances, truth = np.array([[0.99]] * 30 + [[0.7], [0.4], [0.01]]), np.array([[1]] * 30 + [[0]] * 3)
-    assert 0.7 < precise_thresholds(chances, truth, 0.9)[0] < 0.99
+    assert 0.7 < precise_thresholds(chances, truth, 0 * chances, 0.9, 0.3)[0] < 0.99
 
 
 def test_bursts_do_not_flatter_the_test(tmp_path):
@@ -116,13 +118,17 @@ def test_bursts_do_not_flatter_the_test(tmp_path):
     assert "held back" in (tmp_path / "results/report.html").read_text(encoding="utf-8")
 
 
-def test_a_label_whose_examples_are_one_burst_is_still_given(tmp_path):
+def test_a_label_whose_examples_are_one_burst_is_given_only_on_request(tmp_path):
     for name in (names := ["astronaut", "chelsea", "coffee", "rocket"]):
         (tmp_path / "images" / name).mkdir(parents=True)
         for shot in range(7):
             folder = tmp_path / "images" / (name if shot else "")
             Image.fromarray(getattr(data, name)()[shot:, 2 * shot :]).save(folder / f"{name}-{shot}.jpg")
-    assert "bursts" in tagloom("run", "images", "--labels=folders", cwd=tmp_path)
+    output = tagloom("run", "images", "--labels=folders", cwd=tmp_path)
+    assert "bursts" in output
+    assert "too few different examples; give three or more): astronaut, chelsea, coffee, rocket" in output
+    lifted = [f"--set={method}.decide.min_examples=1" for method in ("embedding", "concept-rules")]
+    tagloom("run", "images", "--labels=folders", *lifted, cwd=tmp_path)
     for method in ("embedding", "concept-rules"):
         kept = scores(tmp_path / "results", method).query("kept and image.str.endswith('-0.jpg')")
         assert kept.label.tolist() == names

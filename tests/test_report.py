@@ -1,8 +1,3 @@
-import pytest
-
-from tagloom.report.trust import Quality
-
-
 def test_the_report(finished, page):
     page.goto((finished / "out/report.html").as_uri())
     text = page.inner_text("main")
@@ -31,17 +26,3 @@ def test_the_report_fits_a_phone(finished, page):
     page.goto((finished / "out/report.html").as_uri())
     page.click(".why summary")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-
-
-@pytest.mark.parametrize(
-    ("counts", "verdict"),
-    [
-        ((19, 20, 25), "trust"),
-        ((4, 5, 5), "check"),
-        ((2, 2, 2), "unsure"),
-        ((3, 10, 9), "weak"),
-        ((0, 0, 12), "weak"),
-    ],
-)
-def test_verdicts(counts, verdict):
-    assert Quality(*counts).verdict == verdict

@@ -127,9 +127,13 @@ def test_changed_images_extract_only_what_is_new(project):
     project.assert_as_fresh()
 
 
-def test_a_new_unlabelled_image_fits_nothing(project):
+def test_a_new_unlabelled_image_refits_only_the_steps_that_see_such_images(project):
     Image.open(project.images / "collage-001.jpg").rotate(90).save(project.images / "added.png")
-    assert "fit" not in {path.stem for path in project.run()}
+    assert steps(path for path in project.run() if path.stem == "fit") == {
+        "normalise",
+        "kernel_ridge",
+        "calibrate",
+    }
     assert "added.png" in (project.out / "tags.csv").read_text()
 
 
@@ -145,9 +149,9 @@ def test_only_a_real_change_of_code_reruns_its_step(project, tmp_path):
         text = re.sub(r'(:\n +""")', r"\1Another docstring. ", path.read_text(encoding="utf-8"))
         path.write_text(f"# A comment.\n{text}", encoding="utf-8")
     package = clone / "src/tagloom"
-    (package / "learn/kernels/ridge.py").rename(package / "learn/kernels/moved.py")
+    (package / "learn/kernels/solver.py").rename(package / "learn/kernels/moved.py")
     for path in package.rglob("*.py"):
-        text = path.read_text(encoding="utf-8").replace("kernels.ridge", "kernels.moved")
+        text = path.read_text(encoding="utf-8").replace("kernels.solver", "kernels.moved")
         path.write_text(text.replace("STEPS = {", 'STEPS = {"another": "svm:Svm",'), encoding="utf-8")
     with (package / "learn/base.py").open("a") as stream:
         stream.write("\n\ndef unused():\n    return 1\n")
@@ -155,9 +159,9 @@ def test_only_a_real_change_of_code_reruns_its_step(project, tmp_path):
     assert "Nothing to be done" in project.output
 
     edited = (
-        clone / "src/tagloom/learn/kernels/novelty.py"
+        clone / "src/tagloom/learn/kernels/open_set.py"
     )  # not the step's own file, but one that it imports
-    edited.write_text(edited.read_text().replace("STRANGEST = 0.05", "STRANGEST = 0.9"))
+    edited.write_text(edited.read_text().replace("RIDGES = (0.05,", "RIDGES = (0.06,"))
     before = (project.out / "embedding/scores.parquet").read_bytes()
     assert steps(project.run(PYTHONPATH=str(clone / "src"))) == {"kernel_ridge", "calibrate", "metrics"}
     assert (project.out / "embedding/scores.parquet").read_bytes() != before

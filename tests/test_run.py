@@ -98,7 +98,8 @@ def test_class_folders_and_none_of_these(finished, tmp_path, page):
     Image.fromarray(data.page()).save(tmp_path / "images/stranger.png")
     Image.new("RGB", (1, 1)).save(tmp_path / "images/dot.png")
     output = tagloom("run", "images", "--labels", "folders", "--method", "embedding", cwd=tmp_path)
-    assert "accuracy 100.0%" in output
+    assert "4 independent held-out photos are too few" in output
+    assert read_json(tmp_path / "results/embedding/metrics.json")["accuracy"] == 1
     assert tags(tmp_path / "results/tags.csv") == {"dot.png": set(), "stranger.png": set()}
     page.goto((tmp_path / "results/report.html").as_uri())
     assert page.locator(".confusion tbody th").all_inner_texts() == ["bricks", "grass"]
@@ -112,7 +113,9 @@ def test_one_example_a_label_and_hostile_names(finished, tmp_path, page):
         image.save(tmp_path / f"images/{number}.jpg")
         image.rotate(3).save(tmp_path / f"images/<b>{number} again.jpg")
     write_rows(tmp_path / "labels.csv", {"image": ["0.jpg", "1.jpg"], "labels": names})
-    tagloom("run", "images", "--labels", "labels.csv", cwd=tmp_path)
+    assert "give three or more" in tagloom("run", "images", "--labels", "labels.csv", cwd=tmp_path)
+    assert not any(tags(tmp_path / "results/tags.csv").values())
+    tagloom("run", "images", "--labels", "labels.csv", "--set=embedding.decide.min_examples=1", cwd=tmp_path)
     assert [row["labels"] for row in read_rows(tmp_path / "results/tags.csv")] == [names[0], "'=1+1"]
     assert pd.read_parquet(tmp_path / "results/embedding/scores.parquet").score.notna().all()
     page.goto((tmp_path / "results/report.html").as_uri())
@@ -125,7 +128,8 @@ def test_one_example_a_label_and_hostile_names(finished, tmp_path, page):
     ("arguments", "cause"),
     [
         ("nowhere --labels labels.csv", "nowhere does not exist"),
-        ("images", "Say where the labels are"),
+        ("images --group site", "needs --labels FILE"),
+        ("images --word =tall", "names no word"),
         ("images --labels folder", "folder does not exist"),
         ("--method embeding", "Did you mean 'embedding'"),
         ("--set backbon=fast", "Did you mean 'backbone'"),
@@ -168,6 +172,7 @@ def test_offline_says_what_to_do(finished, tmp_path):
     output = tagloom(
         "run", "images", "--labels=labels.csv", "--out", tmp_path / "o", cwd=finished, ok=False, **empty
     )
+    assert "dinov2-small, 88 MB" in output
     assert "Could not download" in output
     assert "TAGLOOM_MODELS=DIR" in output
 

@@ -186,7 +186,10 @@ def test_a_wrong_recipe_is_reported_as_such(folder):
         with pytest.raises(TagloomError, match=cause):
             chain_of(load_config(overrides=[("embedding.normalise.reads", [reads.strip("[]")])]), "embedding")
     with pytest.raises(TagloomError, match="cannot read"):
-        chain_of(load_config(overrides=[("embedding.learn.reads", ["normalise", "features"])]), "embedding")
+        chain_of(
+            load_config(overrides=[("embedding.learn.reads", ["normalise", "features", "features"])]),
+            "embedding",
+        )
 
     (folder / "mine.py").write_text(OWN_STEP)
     recipe = "{features: {step: 'mine:Mean'}, normalise: {reads: [features.means]}, text: null, decide: {reads: learn}}"
@@ -230,6 +233,7 @@ def test_a_chain_fitted_in_memory_gives_the_runs_scores(finished, tmp_path, meth
         finished / "images" / row["image"]: row["labels"].split("|")
         for row in read_rows(finished / "labels.csv")
     }
+    labels = {file: [] for file in (finished / "images").glob("collage*")} | labels
     fit_model(labels, method).save(tmp_path / "model.npz")
     score = Model.load(tmp_path / "model.npz").batch_of(finished / "images/collage-055.jpg")["decide.score"][
         0

@@ -36,7 +36,7 @@ class Labels:
 
     def merged(self, keys: Iterable[str]) -> "Labels":
         """Join the rows that share a key, and order them by it. Yes wins over no, and no over unknown."""
-        images, group = np.unique(list(keys), return_inverse=True)
+        images, group = np.unique(np.array(list(keys), str), return_inverse=True)
         matrix = np.full((len(images), len(self.names)), UNKNOWN, np.int8)
         np.maximum.at(matrix, group, self.matrix)
         return Labels(images.tolist(), self.names, matrix)

@@ -22,7 +22,12 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would c
 cores_option = click.option("--cores", type=click.IntRange(min=1), metavar="N", help="Default: all.")
 slurm_option = click.option("--slurm", is_flag=True, help="Submit the larger jobs to a SLURM cluster.")
 review_option = click.option(
-    "--review", "reviews", multiple=True, type=PATH, metavar="FILE", help="Answers saved from the report."
+    "--review",
+    "reviews",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="Answers: a table of image,label,answer.",
 )
 
 
@@ -95,12 +100,26 @@ def run_workflow(
     metavar="FILE|folders|keywords",
     help="A table of image,labels; class folders; or XMP and IPTC.",
 )
+@click.option(
+    "--word",
+    "words",
+    multiple=True,
+    metavar="WORD[=PHRASE]",
+    help="A label that needs no example, perhaps with a phrase that describes it. May be repeated.",
+)
+@click.option(
+    "--only", multiple=True, metavar="LABEL", help="Learn it and its children alone. May be repeated."
+)
+@click.option(
+    "--ignore", multiple=True, metavar="LABEL", help="Do not learn it or its children. May be repeated."
+)
+@click.option("--group", metavar="COLUMN", help="Keep each value of this column on one side of every split.")
 @review_option
 @click.option("--precision", metavar="SHARE", help="How many tags must be right, such as 90%.")
 @click.option("--method", "methods", multiple=True, metavar="NAME", help="A method to run. May be repeated.")
 @workflow_options
 def run(**options: Any) -> None:
-    """Learn from the labelled IMAGES, tag the rest, and write a report.
+    """Learn from words or from the labelled IMAGES, tag the rest, and write a report.
 
     With no IMAGES, run the demo. Arguments after -- go to Snakemake.
     """

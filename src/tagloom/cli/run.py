@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import chdir, redirect_stderr
+from contextlib import ExitStack, chdir, redirect_stderr
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -62,23 +62,19 @@ def _run(config: Config, cores: int | None, slurm: bool, extra: list[str]) -> No
     prefix = config.out.relative_to(Path.cwd()) if config.out.is_relative_to(Path.cwd()) else config.out
     add_targets(config, extra)
     done, failure = 0, ""
-    with progress() as show:
-        for _ in range(TRIES):  # a file that vanished or a damaged cache calls for a new plan
-            show("scanning the images and fetching models", 0)
-            plan = start(
-                config,
-                cores,
-                prefix.as_posix() if extra else None,
-                verify_cache=failure.endswith(AGAIN),
-                dry=dry,
-            )
-            if extra or not (pending := plan.pending()):
-                failure = ""
-                break
-            workers(cores).submit(int)  # they start up while Snakemake does
+    for _ in range(TRIES):  # a file that vanished or a damaged cache calls for a new plan
+        with ExitStack() as bar:  # it makes way for that of any download
+            bar.enter_context(progress())("scanning the images", 0)
+            spelt = prefix.as_posix() if extra else None
+            plan = start(config, cores, spelt, failure.endswith(AGAIN), dry, after_scan=bar.close)
+        if extra or not (pending := plan.pending()):
+            failure = ""
+            break
+        workers(cores).submit(int)  # they start up while Snakemake does
+        with progress() as show:
             done, failure = done + len(pending), _run_quietly(plan, pending, cores, show)
-            if not (failure.endswith(AGAIN) if failure else _is_provisional(plan)):
-                break
+        if not (failure.endswith(AGAIN) if failure else _is_provisional(plan)):
+            break
     if failure:
         raise TagloomError(failure)
     if extra and not _snakemake(plan, cores, extra, dry):

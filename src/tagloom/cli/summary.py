@@ -1,11 +1,15 @@
 """What a finished run found, in a few lines."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tagloom.errors import some
+from tagloom.report.verdicts import HELD_BACK, NO_TAGS, Verdict, held_out_result
+
+LISTED = 12
 
 
 def summary(out: Path) -> str:
@@ -22,23 +26,38 @@ def summary(out: Path) -> str:
 def _tagging(run: dict[str, Any], metrics: dict[str, Any], out: Path) -> Iterator[str]:
     if run["demo"]:
         yield "This is the demo: its scores say nothing about accuracy on real collections."
-    yield f"{run['usable']:,} images, {run['labelled']:,} labelled, {run['labels']:,} labels ({run['task']})."
-    for method, m in metrics.items():
-        if not m["splits"]:
-            yield f"  {method}: too few images, or bursts of them, are labelled to measure its quality"
-            continue
-        forced = (
-            f"accuracy {m['accuracy']:.1%}"
-            if "accuracy" in m
-            else f"F1 {m['f1']:.3f} at {m['words_per_image']} words"
-        )
-        yield (
-            f"  {method}: on held-out images {m['kept_precision']:.0%} of tags right, "
-            f"{m['kept_recall']:.0%} of your tags found ({forced})"
-        )
-    if held := run["held_back"]:
-        yield f"Held back, with too little evidence for the precision that you asked: {some(held)}."
+    if not run["labels"]:
+        yield f"{run['usable']:,} images are ready to be searched: tagloom search a red boat --in {out}"
+        yield "To tag them, run again with --word WORD, or with --labels keywords, folders or a file."
+        return
+    answers = f", {run['answers']:,} answers" if run["answers"] else ""
+    yield f"{run['usable']:,} images, {run['labelled']:,} labelled{answers}, {run['labels']:,} labels ({run['task']})."
+    if run["unwanted"]:
+        yield f"Not learned, as you asked: {some(run['unwanted'])}."
+    for method, m in metrics.items() if run["labelled"] else ():
+        yield f"  {method}: {held_out_result(m)}"
     yield f"{run['new_tags']:,} new tags on {run['tagged']:,} images: {out / 'tags.csv'}"
+    verdicts = {label: Verdict(**own) for label, own in metrics[run["methods"][0]]["verdicts"].items()}
+    yield from _verdicts(verdicts)
+    if run["questions"]:
+        yield f"To teach it more, add a column `answer` with yes or no to {out / 'questions.csv'}, and update."
+    if any(own.verdict in ("check", "unsure") for own in verdicts.values()):
+        yield f"To measure a label's new tags, do the same in {out / 'spot-checks.csv'}."
+
+
+def _verdicts(verdicts: dict[str, Verdict]) -> Iterator[str]:
+    tagging = sorted((label for label in verdicts if verdicts[label].new), key=lambda k: -verdicts[k].new)
+    width = max(map(len, tagging[:LISTED]), default=0)
+    for label in tagging[:LISTED]:
+        own = verdicts[label]
+        yield f"  {label:{width}} {own.new:>6,}  {own.verdict}: {own.evidence}"
+    if rest := Counter(verdicts[label].verdict for label in tagging[LISTED:]):
+        yield f"  and {rest.total():,} more labels ({', '.join(f'{n} {v}' for v, n in rest.most_common())})"
+    if idle := [label for label, own in verdicts.items() if own.verdict == NO_TAGS]:
+        yield f"No new tag is likely enough for: {some(idle)}."
+    for doubt, reason in HELD_BACK.items():
+        if held := [label for label, own in verdicts.items() if own.doubt == doubt]:
+            yield f"Held back ({reason}): {some(held)}."
 
 
 def _faces(run: dict[str, Any], metrics: dict[str, Any], out: Path) -> Iterator[str]:

@@ -10,6 +10,7 @@ from tagloom.errors import TagloomError
 from tagloom.inputs.own_tables import is_table
 from tagloom.pipeline.chain import IMAGE, describes_faces
 from tagloom.pipeline.folders import STATE
+from tagloom.typed_words import phrases_of
 
 
 def check_config(config: Config) -> bool:
@@ -24,11 +25,12 @@ def check_config(config: Config) -> bool:
         raise TagloomError(
             "Faces are described in a run of their own, with no sweep: tagloom faces IMAGES --out DIR"
         )
-    if config.words and config.backbone != "accurate":
-        raise TagloomError("Words without examples need a text tower: add --set backbone=accurate.")
+    phrases_of(config.words, [])
+    if config.group is not None and not isinstance(config.labels, Path):
+        raise TagloomError("--group names a column of the label file, so it needs --labels FILE.")
     if set("{}") & set(str(config.cache)):
         raise TagloomError(f"Snakemake cannot use a cache path with braces: {config.cache}")
-    _check_paths(config, needs_labels=not faces)
+    _check_paths(config)
 
     tabled = config.images is not None and is_table(config.images)
     for method, chain in chains.items():
@@ -41,7 +43,7 @@ def check_config(config: Config) -> bool:
     return faces
 
 
-def _check_paths(config: Config, needs_labels: bool) -> None:
+def _check_paths(config: Config) -> None:
     if config.images is None:
         if config.labels is not None:
             raise TagloomError("Labels were given, but no images folder.")
@@ -50,11 +52,6 @@ def _check_paths(config: Config, needs_labels: bool) -> None:
         moved = " If it has moved, give its new place to `tagloom run`, with the same --out."
         raise TagloomError(
             f"The images folder {config.images} {problem}.{moved if (config.out / STATE).is_dir() else ''}"
-        )
-    elif config.labels is None and needs_labels:
-        raise TagloomError(
-            "Say where the labels are: a file with the columns image,labels, `folders` if each "
-            "class has a folder, or `keywords` (--labels FILE|folders|keywords, or labels= in the config)."
         )
     elif isinstance(config.labels, Path) and not config.labels.is_file():
         raise TagloomError(

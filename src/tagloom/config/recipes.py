@@ -17,7 +17,7 @@ SHARED_SETTINGS = ("backbone", "int8", "tokens", "seed", "task", "words", "preci
 
 
 def recipe_of(config: Config, method: str, via: tuple[str, ...] = ()) -> dict[str, Any]:
-    """Return a method's steps, with those of the method that it is `like`."""
+    """Return a method's steps, with those of the method that it is `like`. One that is removed is None."""
     if method not in config.recipes:
         raise TagloomError(f"There is no method {method!r}. {suggest(method, config.recipes)}")
     if method in via:
@@ -25,12 +25,14 @@ def recipe_of(config: Config, method: str, via: tuple[str, ...] = ()) -> dict[st
     recipe = dict(config.recipes[method])
     if like := recipe.pop("like", None):
         recipe = merge(recipe_of(config, str(like), (*via, method)), recipe)
-    return {name: entry for name, entry in recipe.items() if entry is not None}
+    return recipe
 
 
 def chain_of(config: Config, method: str) -> Chain:
     """Check a recipe, and order the steps that its last one depends on."""
     recipe = recipe_of(config, method)
+    removed = {name for name, entry in recipe.items() if entry is None}
+    recipe = {name: entry for name, entry in recipe.items() if name not in removed}
     if config.images is not None and is_table(config.images):
         recipe = {name: _on_table(entry) for name, entry in recipe.items()}
     steps = {name: _step(config, recipe, method, name) for name in recipe}
@@ -42,7 +44,7 @@ def chain_of(config: Config, method: str) -> Chain:
         step, reads = steps[name], recipe[name].get("reads") or []
         reads = [reads] if isinstance(reads, str) else list(map(str, reads))
         for before in map(source, reads):
-            if before not in (*steps, IMAGE):
+            if before not in (*steps, *removed, IMAGE):
                 raise TagloomError(f"{method}.{name} reads {before!r}. {suggest(before, steps)}")
             if before in steps and before not in chain and steps[before].needed():
                 add(before, (*via, name))
@@ -76,6 +78,8 @@ def _step(config: Config, recipe: dict[str, Any], method: str, name: str) -> Ste
         )
     kind = step_class(str(entry["step"]))
     shared = {key: getattr(config, key) for key in SHARED_SETTINGS if key in kind.model_fields}
+    if shared.get("backbone") == "auto":  # until the scan has found which labels have examples
+        shared["backbone"] = "fast"
     own = {key: value for key, value in entry.items() if key not in ("step", "reads")}
     return validated(kind, shared | own, f"{method}.{name}")
 

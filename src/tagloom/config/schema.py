@@ -20,6 +20,16 @@ def _listed(value: Any) -> Any:
     return [] if value is None else value
 
 
+def _described(value: Any) -> Any:
+    """Let `{word: phrase}`, alone or in a list, stand for `word=phrase`."""
+    words = []
+    for item in [value] if isinstance(value, dict) else _listed(value):
+        words += (
+            [f"{word}={phrase or ''}" for word, phrase in item.items()] if isinstance(item, dict) else [item]
+        )
+    return words
+
+
 def _share(value: Any) -> Any:
     """Let `90%` and `90` stand for 0.9."""
     number = float(str(value).replace(",", ".").removesuffix("%"))
@@ -60,10 +70,13 @@ class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     methods: Names = Field(min_length=1)
     task: Literal["auto", "tagging", "classification"]
     precision: Annotated[float, BeforeValidator(_share), Field(gt=0, lt=1)] | None
-    backbone: Literal["fast", "accurate"]
+    backbone: Literal["auto", "fast", "accurate", "google/siglip-base-patch16-224"]
     int8: bool
     tokens: int = Field(ge=36, le=1000)
-    words: Names
+    words: Annotated[Names, BeforeValidator(_described)]
+    only: Names
+    ignore: Names
+    group: str | None
     seed: int = Field(ge=0, lt=2**31)
     evaluation: Evaluation
     sweep: Annotated[list[dict[str, Annotated[list[Any], BeforeValidator(_listed)]]], BeforeValidator(_grids)]

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tagloom.inputs.content import photo_of
 from tagloom.inputs.scan import Manifest
 from tagloom.labels import NO, YES, Labels
 from tagloom.pipeline.artifacts import Artifact
@@ -24,6 +25,8 @@ class Collection:
     source: str = ""
     sides: dict[str, str] = field(default_factory=dict)  # path -> "train" or "test"
     bursts: dict[str, str] = field(default_factory=dict)  # content id -> one member of its burst
+    groups: dict[str, str] = field(default_factory=dict)  # content id -> its group, which takes in its burst
+    unwanted: list[str] = field(default_factory=list)  # the labels that `only` and `ignore` leave out
     notes: list[str] = field(default_factory=list)
     demo: bool = False
 
@@ -35,10 +38,15 @@ class Collection:
         paths = sorted(
             {*self.given.images, *(path for row in answered for path in copies[verdicts.images[row]])}
         )
-        labels, codes = self.given.over(verdicts.names, NO).of(paths), self.verdicts_of(paths).matrix
+        names = sorted(set(verdicts.names) - set(self.unwanted))
+        labels, codes = self.given.over(names, NO).of(paths), self.verdicts_of(paths).over(names).matrix
         labels.matrix[codes >= GIVEN] = YES
         labels.matrix[codes >= REJECTED] = NO
         return labels
+
+    def unit_of(self, image: str) -> str:
+        """Name what an image counts as one with: its copies, its burst and its group."""
+        return self.groups.get(image) or photo_of(self.bursts.get(image, image))
 
     def verdicts_of(self, paths: list[str]) -> Labels:
         """Return the verdicts about some images."""

@@ -10,9 +10,9 @@ import numpy as np
 from tagloom.config.schema import Config
 from tagloom.dataset.bursts import find_bursts
 from tagloom.dataset.collection import Collection
+from tagloom.dataset.groups import joined_groups
 from tagloom.errors import TagloomError, some
 from tagloom.files import DRY, changing_nothing
-from tagloom.inputs.annotations import tidy_label
 from tagloom.inputs.demo import make_demo
 from tagloom.inputs.scan import Manifest, scan
 from tagloom.keywords.reading import take_keywords
@@ -22,6 +22,7 @@ from tagloom.record import tags
 from tagloom.record.given import take_given
 from tagloom.record.reviews import take_reviews
 from tagloom.record.store import ANSWER, open_record
+from tagloom.typed_words import chosen_labels, phrases_of
 
 
 def gather_unlabelled(config: Config) -> Collection:
@@ -47,13 +48,14 @@ def _gather(images: Path, source: Path | str | None, config: Config) -> Collecti
     collection = take_statements(scan(images, config.out / HASHES), source, config)
     if images.is_dir():
         collection.bursts = bursts_of(collection, config, config.out / STATE / "sketches.npz")
+    collection.groups = joined_groups(collection)
     return collection
 
 
 def bursts_of(collection: Collection, config: Config, memory: Path | None) -> dict[str, str]:
     """Find the bursts among the labelled images, unless the user has chosen the test images."""
     if (
-        not config.evaluation.bursts
+        not (config.evaluation.bursts and collection.labels.images)
         or "test" in collection.sides.values()
         or config.evaluation.train_per_class
     ):
@@ -65,20 +67,15 @@ def bursts_of(collection: Collection, config: Config, memory: Path | None) -> di
     return find_bursts({image: collection.files[image] for image in yeses}, yeses, memory)
 
 
+def with_words(given: Labels, config: Config) -> Labels:
+    """Add the run's words to the labels. Nothing is known of a word that is new."""
+    return given.over(sorted({*given.names, *phrases_of(config.words, given.names)}))
+
+
 def task_of(given: Labels, config: Config) -> str:
     """Unless the settings say otherwise, one label on every image is classification."""
-    one_each = bool(((given.matrix == YES).sum(axis=1) == 1).all())
+    one_each = np.count_nonzero(given.examples) > 1 and bool(((given.matrix == YES).sum(axis=1) == 1).all())
     return config.task if config.task != "auto" else "classification" if one_each else "tagging"
-
-
-def as_found(config: Config, collection: Collection) -> Config:
-    """Return settings in which `task` and `evaluation.bursts` say what the scan found.
-
-    Where few images are in bursts, leave-one-out scores are nearly unbiased, and no folds need be fitted.
-    """
-    config = config.model_copy(update={"task": collection.task}, deep=True)
-    config.evaluation.bursts = len(set(collection.bursts.values())) < 0.9 * len(collection.bursts)
-    return config
 
 
 def take_statements(manifest: Manifest, source: Path | str | None, config: Config) -> Collection:
@@ -87,18 +84,16 @@ def take_statements(manifest: Manifest, source: Path | str | None, config: Confi
         notes = take_reviews(record, config.out, manifest, config.reviews)
         notes += take_keywords(record, config.out, manifest, everywhere=source == "keywords")
         record.commit()
-        said = take_given(record, source, manifest)
+        said = take_given(record, source, manifest, config.group)
         given = said.labels()
-        if not ((given.matrix == NO).any(axis=0) & (given.examples > 0)).any():
+        if source is not None and not (given.examples.any() or config.words):
             raise TagloomError(
-                f"Every labelled image has the same labels ({', '.join(given.names)}), so there is "
-                "nothing to tell apart. Add images with another label, such as 'other'."
+                f"No image has a label in {said.source}. Label a few, or name what to look for with --word."
             )
         record.commit()
         statements = tags.in_force(record)
 
-    spelling = {name.casefold(): name for name in [*map(tidy_label, config.words), *given.names]}
-    given = given.over(sorted(spelling.values()))
+    given = with_words(given, config)
     answers = [s for s in statements if s.who == ANSWER and s.photo in manifest.copies]
     names = tags.with_accepted(given.names, answers)
     notes += _notes_on_labels({answer.label for answer in answers}, given.names, names)
@@ -110,8 +105,21 @@ def take_statements(manifest: Manifest, source: Path | str | None, config: Confi
     verdicts.matrix[verdicts.matrix == tags.SHOWN] = UNKNOWN
     verdicts = verdicts.of(np.compress((verdicts.matrix != UNKNOWN).any(axis=1), verdicts.images).tolist())
 
-    return Collection(
-        manifest, given, verdicts, task_of(given, config), said.source, said.sides, notes=said.notes + notes
+    unwanted = sorted(set(names) - chosen_labels(names, config.only, config.ignore))
+    if names and unwanted == names:
+        raise TagloomError("--only and --ignore leave no label to learn.")
+    given = _without(given, unwanted, set(names) - chosen_labels(names, (), config.ignore))
+    groups = {manifest.ids[path]: group for path, group in said.groups.items()}
+    collection = Collection(manifest, given, verdicts, task_of(given, config), said.source, said.sides)
+    return replace(collection, groups=groups, unwanted=unwanted, notes=said.notes + notes)
+
+
+def _without(given: Labels, unwanted: list[str], ignored: set[str]) -> Labels:
+    """Drop labels. A photo that had ignored ones alone was never labelled for the others."""
+    yes, is_ignored = given.matrix == YES, np.isin(given.names, list(ignored))
+    labelled = yes[:, ~is_ignored].any(axis=1) | ~yes.any(axis=1)
+    return given.of(np.compress(labelled, given.images).tolist()).over(
+        sorted(set(given.names) - set(unwanted))
     )
 
 

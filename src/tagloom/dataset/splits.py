@@ -1,4 +1,4 @@
-"""Which images are learned from and which are held out. Copies and bursts stay together."""
+"""Which images are learned from and which are held out. Copies, bursts and groups stay together."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,29 +9,43 @@ from tagloom.config.schema import Config
 from tagloom.dataset.collection import Collection
 from tagloom.digests import digest
 from tagloom.errors import TagloomError, some
-from tagloom.inputs.annotations import tidy_label
+from tagloom.evidence import Evidence
 from tagloom.inputs.content import photo_of
-from tagloom.labels import YES, Labels
+from tagloom.labels import UNKNOWN, YES, Labels
+from tagloom.record.tags import ACCEPTED
+from tagloom.typed_words import phrases_of
+
+# A sample of the unlabelled images fills the training images up to ENOUGH, within these limits.
+ENOUGH, LEAST_UNLABELLED, MOST_UNLABELLED = 5000, 1000, 3000
 
 
 @dataclass(frozen=True)
 class Split:
-    """Training labels by content, the fold of each training image, and test images by path."""
+    """What is known of the training images, by content; the fold of each; and the test images, by path."""
 
-    training: Labels
+    evidence: Evidence
     folds: np.ndarray
     test: list[str]
     name: str
 
-    @cached_property
-    def images_key(self) -> str:
-        """Names the training images and the vocabulary."""
-        return digest(self.training.images, self.training.names)
+    @property
+    def training(self) -> Labels:
+        """The examples and counter-examples."""
+        return self.evidence.known
+
+    def key(self, labels: bool, unlabelled: bool) -> str:
+        """Name all that a step can learn from, given whether it sees labels and unlabelled images."""
+        images, everything = self._keys[unlabelled]
+        return everything if labels else images
 
     @cached_property
-    def key(self) -> str:
-        """Names all that a supervised step can learn from."""
-        return digest(self.images_key, self.training.matrix.tobytes(), self.folds.tobytes())
+    def _keys(self) -> list[tuple[str, str]]:
+        keys = []
+        for seen in (self.training, self.evidence):
+            arrays = [value for value in seen.tree().values() if isinstance(value, np.ndarray)]
+            images, folds = digest(seen.images, seen.names), self.folds[: len(seen.images)]
+            keys.append((images, digest(images, *(array.tobytes() for array in (*arrays, folds)))))
+        return keys
 
 
 class Splits:
@@ -42,14 +56,17 @@ class Splits:
 
     def __init__(self, collection: Collection, config: Config) -> None:
         self._collection, self._config, self._ids = collection, config, collection.manifest.ids
-        self._words = {tidy_label(word).casefold() for word in config.words}
+        self._words = phrases_of(config.words, collection.labels.names)
         self._testable, settings = set(collection.given.images), config.evaluation
         test = [path for path, side in collection.sides.items() if side == "test"]
         tested = {photo_of(self._ids[path]) for path in test}
         # Only these may be learned from: a copy of a test image is a test image.
         self._pool = [path for path in collection.labels.images if photo_of(self._ids[path]) not in tested]
-        if len({self._ids[path] for path in self._pool}) < 2:
-            raise TagloomError("At least two labelled images must be left for training.")
+        spoken_of = tested | {photo_of(self._ids[path]) for path in collection.labels.images}
+        # Content ids are hashes, so the first few are a random sample, and one that changes little.
+        self._unlabelled = sorted(image for image in collection.files if photo_of(image) not in spoken_of)
+        if len({self._ids[path] for path in self._pool}) + len(self._unlabelled) < (2 if self._pool else 1):
+            raise TagloomError("At least two images must be left for training.")
         self.final = self._split(self._pool, sorted(self._testable.intersection(test)), "final model")
         if self.final.test:
             self.trials, self.protocol = [self.final], "the test images of your split"
@@ -77,15 +94,12 @@ class Splits:
             raise TagloomError("A sweep needs more labelled images: none can be spared to judge it.")
         return split
 
-    def _burst(self, path: str) -> str:
-        return self._burst_of(self._ids[path])
-
-    def _burst_of(self, image: str) -> str:
-        return photo_of(self._collection.bursts.get(image, image))
+    def _unit(self, path: str) -> str:
+        return self._collection.unit_of(self._ids[path])
 
     def _draw(self, pool: list[str], per_class: int | None, seed: int, name: str) -> Split:
         testable, share = [path for path in pool if path in self._testable], self._config.evaluation.holdout
-        bursts = self._collection.given.of(testable).merged(map(self._burst, testable))
+        bursts = self._collection.given.of(testable).merged(map(self._unit, testable))
         order, stratum, place = _stratify(bursts, seed)
         if per_class is None:
             held = np.diff(np.floor(np.arange(len(order) + 1) * share + 0.5)) > 0
@@ -103,25 +117,44 @@ class Splits:
                 )
             held = place >= per_class
         tested = {bursts.images[i] for i in order[held]}
-        train = [path for path in pool if self._burst(path) not in tested]
-        return self._split(train, [path for path in testable if self._burst(path) in tested], name)
+        train = [path for path in pool if self._unit(path) not in tested]
+        return self._split(train, [path for path in testable if self._unit(path) in tested], name)
 
     def _split(self, train: list[str], test: list[str], name: str) -> Split:
-        by_path = self._collection.labels.of(train)
+        evidence = self._evidence(train)
+        units = self._collection.labels.of(train).over(evidence.names).merged(map(self._unit, train))
+        order, count = _stratify(units, self._config.seed)[0], self._config.evaluation.folds
+        fold = {units.images[unit]: turn % count for turn, unit in enumerate(order)}
+        folds = [
+            fold.get(self._collection.unit_of(image), turn % count)
+            for turn, image in enumerate(evidence.images)
+        ]
+        return Split(evidence, np.array(folds, np.int8), test, name)
+
+    def _evidence(self, train: list[str]) -> Evidence:
+        collection, by_path = self._collection, self._collection.labels.of(train)
         counts = zip(by_path.names, by_path.examples, strict=True)
-        by_path = by_path.over([name for name, count in counts if count or name.casefold() in self._words])
-        labels, bursts = (
-            by_path.merged(self._ids[path] for path in train),
-            by_path.merged(map(self._burst, train)),
+        names = [name for name, count in counts if count or name in self._words]
+        said = by_path.over(names).merged(self._ids[path] for path in train)
+        wanted = int(np.clip(ENOUGH - len(said.images), LEAST_UNLABELLED, MOST_UNLABELLED))
+        images = [*said.images, *self._unlabelled[:wanted]]
+        matrix, codes = (
+            said.of(images).matrix,
+            collection.verdicts.over(names).of(map(photo_of, images)).matrix,
         )
-        order, count = _stratify(bursts, self._config.seed)[0], self._config.evaluation.folds
-        fold = {bursts.images[burst]: turn % count for turn, burst in enumerate(order)}
-        folds = [fold[self._burst_of(image)] for image in labels.images]
-        return Split(labels, np.array(folds, np.int8), test, name)
+        stated = codes >= ACCEPTED
+        # Leaving out a label that the user never gives unasked says nothing.
+        matrix[~stated & ~((matrix == YES) & ~stated).any(axis=0)] = UNKNOWN
+        labelled = np.isin(images, [self._ids[path] for path in train if path in self._testable])
+        independent = said.merged(photo_of(collection.bursts.get(image, image)) for image in said.images)
+        return Evidence(images, names, matrix, labelled, stated, independent.examples)
 
 
 def _stratify(labels: Labels, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Order images by their rarest label, then at random. Also give each one's label and place in it."""
+    if not labels.matrix.size:
+        order = np.arange(len(labels.images))
+        return order, 0 * order, order
     rarest_first = np.argsort(labels.examples, kind="stable")
     stratum = (labels.matrix[:, rarest_first] == YES).argmax(axis=1)
     order = np.lexsort((np.random.default_rng([seed, len(stratum)]).random(len(stratum)), stratum))

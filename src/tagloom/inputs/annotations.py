@@ -26,13 +26,14 @@ MAX_LABELS = 20_000
 class Annotations:
     """What one source says. In `said`, NO is a no that was written out.
 
-    A label that is left out for an image in `said` counts as no in the table of labels.
+    A label that is left out for an image in `said` is NO in the table of labels too.
     """
 
     source: str
     said: dict[str, dict[str, int]] = field(default_factory=dict)  # image -> label -> value
     sides: dict[str, str] = field(default_factory=dict)  # image -> "train" or "test"
     rows: dict[str, str] = field(default_factory=dict)  # a digest of each row of a label file -> its image
+    groups: dict[str, str] = field(default_factory=dict)  # image -> its camera, its site or the like
     notes: list[str] = field(default_factory=list)
 
     def say(self, image: str, label: str, value: int = YES) -> None:
@@ -59,10 +60,6 @@ class Annotations:
             for parent in map(place.get, lineage(name)[:-1]):
                 if parent is not None:
                     matrix[matrix[:, child] == YES, parent] = YES
-        if not (values == YES).any():
-            raise TagloomError(
-                f"No image has a label in {self.source}. Label a few images for each of two labels or more."
-            )
         self._note_look_alikes(names)
         return Labels(images, names, matrix)
 

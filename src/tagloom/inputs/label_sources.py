@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from tagloom.errors import TagloomError, some
-from tagloom.inputs.annotations import SIDES, Annotations
+from tagloom.errors import TagloomError, some, suggest
+from tagloom.inputs.annotations import SIDES, Annotations, tidy_label
 from tagloom.inputs.label_cells import labels_by_cell
 from tagloom.inputs.label_columns import flag_at, tally, values_by_line
 from tagloom.inputs.matching import Matcher
@@ -39,14 +39,17 @@ def from_file(
     images: Iterable[str],
     twins: Mapping[str, list[str]] | None = None,
     bound: Mapping[str, list[str]] | None = None,
+    group: str | None = None,
 ) -> Annotations:
     """Read labels given in one cell, in one row each, or in one 0/1 column each.
 
     A row may name one of an image's RAW `twins`. `bound` says, for rows that were read before, where
     the photo that each meant is now. Such a row follows its photo, unless the file has the new name too.
+    `group` names a column whose images must stay on one side of every split.
     """
     table = read_table(path)
     at_image, at_split = table.column(IMAGE_HEADERS) or 0, table.column(["split"])
+    at_group = None if group is None else _group_column(table, group)
     typed = {line: row[at_image] for line, row in table.rows.items()}
     keys = {} if bound is None else {line: row_key(row) for line, row in table.rows.items()}
     places = {line: bound[key] for line, key in keys.items() if bound and key in bound}
@@ -59,7 +62,7 @@ def from_file(
     if blank := [str(line) for line, name in typed.items() if not name]:
         notes.append(f"{len(blank)} of the rows in {path.name} name no image, on lines: {some(blank)}.")
     image_on = {line: matched[name] for line, name in (typed | moved).items() if name in matched}
-    named = [j for j, name in enumerate(table.header) if name and j not in (at_image, at_split)]
+    named = [j for j, name in enumerate(table.header) if name and j not in (at_image, at_split, at_group)]
     values, doubts = _values(table, named, image_on)
 
     annotations = Annotations(path.name, notes=notes + doubts)
@@ -71,6 +74,9 @@ def from_file(
                 annotations.say(image, label, value)
         else:
             said[image] = values[line]
+        own_group = "" if at_group is None else tidy_label(table.rows[line][at_group]).casefold()
+        if own_group and annotations.groups.setdefault(image, own_group) != own_group:
+            raise TagloomError(f"{path}, line {line}: {image} has two values of {group!r}.")
         if at_split is not None and (split := table.rows[line][at_split]):
             if (side := SIDES.get(split.casefold())) is None:
                 raise TagloomError(f"{path}, line {line}: split is {split!r}, not train or test.")
@@ -80,6 +86,13 @@ def from_file(
         image: own for image, own in said.items() if YES in own.values() or NO in own.values()
     }
     return annotations
+
+
+def _group_column(table: Table, name: str) -> int:
+    header = [tidy_label(cell).casefold() for cell in table.header]
+    if tidy_label(name).casefold() not in header:
+        raise TagloomError(f"{table.path} has no column {name!r} to group by. {suggest(name, table.header)}")
+    return header.index(tidy_label(name).casefold())
 
 
 def _moved(typed: dict[int, str], places: dict[int, list[str]], matcher: Matcher) -> dict[int, str]:

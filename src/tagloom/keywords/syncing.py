@@ -1,15 +1,14 @@
 """`xmp write` and `xmp undo`: what a folder's results and record mean for the files of its collection."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from pyarrow import parquet
 
-from tagloom.errors import TagloomError, suggest
-from tagloom.inputs.annotations import tidy_label
+from tagloom.errors import TagloomError
 from tagloom.inputs.content import photo_of
 from tagloom.inputs.other_programs import programs_folder_around
 from tagloom.inputs.scan import scan
@@ -17,12 +16,12 @@ from tagloom.keywords.journal import Journals
 from tagloom.keywords.library import Library
 from tagloom.keywords.reading import Reader
 from tagloom.keywords.writing import Writer
-from tagloom.labels import names_of
 from tagloom.pipeline.folders import HASHES
 from tagloom.record import tags
 from tagloom.record.reviews import take_reviews
 from tagloom.record.store import ANSWER, TAGLOOM, Record, open_record
 from tagloom.search.index import Index
+from tagloom.typed_words import chosen_labels
 
 Predictions = dict[str, dict[str, float]]  # photo -> label -> score
 
@@ -37,18 +36,7 @@ class Choice:
 
     def labels(self, names: Sequence[str]) -> set[str]:
         """Return those of a vocabulary's labels that are chosen."""
-        named = defaultdict(set)
-        for label in names:
-            for name in names_of(label):
-                named[name].add(label)
-
-        def under(typed: Iterable[str]) -> set[str]:
-            for word in typed:
-                if tidy_label(word).casefold() not in named:
-                    raise TagloomError(f"There is no label {word!r}. {suggest(word, names)}")
-            return {label for word in typed for label in named[tidy_label(word).casefold()]}
-
-        return (under(self.only) if self.only else set(names)) - under(self.ignore)
+        return chosen_labels(names, self.only, self.ignore)
 
 
 def read_predictions(results: Path) -> Predictions:

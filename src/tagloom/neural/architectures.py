@@ -19,7 +19,11 @@ class Weights:
         self._file = safe_open(path, "np")
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self._file.get_tensor(name).astype(np.float64)
+        return self.stored(name).astype(np.float64)
+
+    def stored(self, name: str) -> np.ndarray:
+        """Return a tensor in the precision of the file."""
+        return self._file.get_tensor(name)
 
     def dense(self, name: str) -> Affine:
         """Return a linear or convolution layer."""
@@ -89,8 +93,11 @@ def siglip_text(graph: Graph, weights: Weights) -> str:
     """Map 64 token `ids` to one vector."""
     turn = rotation(768)
     ids = graph.input("ids", np.int64, [1, 64])
-    table = weights["text_model.embeddings.token_embedding.weight"]
-    x = graph.op("Gather", table, ids)
+    # SigLIP 2 knows 256,000 tokens. In int8, with a scale for each, their table takes 200 MB.
+    table = weights.stored("text_model.embeddings.token_embedding.weight")
+    scales = np.abs(table).max(axis=1, keepdims=True) / 127
+    x = graph.op("Gather", np.rint(table / scales).astype(np.int8), ids)
+    x = graph.op("Mul", graph.op("Cast", x, to=TensorProto.FLOAT), graph.op("Gather", scales, ids))
     x = graph.op("Add", x, weights["text_model.embeddings.position_embedding.weight"])
     blocks = _siglip_blocks(weights, "text_model")
     x = graph.encoder(graph.op("MatMul", x, turn), blocks, turn, "FastGelu")

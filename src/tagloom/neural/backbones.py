@@ -1,4 +1,4 @@
-"""The two pretrained vision transformers, behind one interface."""
+"""The pretrained vision transformers, behind one interface."""
 
 from abc import ABC, abstractmethod
 from functools import cache
@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from tagloom.errors import TagloomError
-from tagloom.neural.checkpoints import DINOV2, SIGLIP
+from tagloom.neural.checkpoints import DINOV2, Checkpoint, checkpoint_of
 from tagloom.neural.network import Network
 
-TOKENS = 136
+TOKENS = 256
 
 
 class Embedding(NamedTuple):
@@ -109,13 +108,15 @@ class Siglip(Backbone):
 
     Parameters
     ----------
+    checkpoint : Checkpoint
+        The weights of SigLIP or of SigLIP 2.
     int8 : bool
         Whether to run the transformer with int8 weights instead of float32.
     """
 
-    def __init__(self, int8: bool) -> None:
-        self._tokens = Network("siglip_tokens", SIGLIP, int8)
-        self._pool = Network("siglip_pool", SIGLIP, int8=False)
+    def __init__(self, checkpoint: Checkpoint, int8: bool) -> None:
+        self._tokens = Network("siglip_tokens", checkpoint, int8)
+        self._pool = Network("siglip_pool", checkpoint, int8=False)
         self.networks = (self._tokens, self._pool)
 
     def embed(self, rgb: np.ndarray) -> Embedding:
@@ -135,11 +136,11 @@ def load_backbone(name: str = "fast", int8: bool = True, tokens: int = TOKENS) -
 
     Parameters
     ----------
-    name : {"fast", "accurate"}, default="fast"
-        "fast" is DINOv2-small, and "accurate" is SigLIP base.
+    name : {"fast", "accurate", "google/siglip-base-patch16-224"}, default="fast"
+        "fast" is DINOv2-small, and "accurate" is SigLIP 2 base.
     int8 : bool, default=True
         Whether to run the transformer with int8 weights instead of float32.
-    tokens : int, default=136
+    tokens : int, default=256
         The approximate number of patches into which "fast" divides an image. "accurate" always uses
         196.
 
@@ -153,9 +154,8 @@ def load_backbone(name: str = "fast", int8: bool = True, tokens: int = TOKENS) -
     TagloomError
         If `name` is unknown.
     """
-    if name not in ("fast", "accurate"):
-        raise TagloomError(f"The backbone must be 'fast' or 'accurate', not {name!r}.")
-    return Dinov2(int8, tokens) if name == "fast" else Siglip(int8)
+    checkpoint = checkpoint_of(name)
+    return Dinov2(int8, tokens) if checkpoint is DINOV2 else Siglip(checkpoint, int8)
 
 
 def _cut(rgb: np.ndarray, rows: int, columns: int, size: int) -> np.ndarray:

@@ -11,7 +11,7 @@ import onnxruntime
 
 from tagloom.digests import digest, source_digest
 from tagloom.files import replacing, user_cache
-from tagloom.neural.checkpoints import Checkpoint
+from tagloom.neural.checkpoints import WEIGHTS, Checkpoint
 
 
 class Network:
@@ -32,9 +32,7 @@ class Network:
     def _path(self) -> Path:
         int8_saturates()
         name = f"{self.name}-{'int8' if self.int8 else 'float32'}-{self.checkpoint.revision[:8]}"
-        return _built(
-            name, lambda a: a.build(self.name, self.checkpoint.fetch("model.safetensors"), self.int8)
-        )
+        return _built(name, lambda a: a.build(self.name, self.checkpoint.fetch(WEIGHTS), self.int8))
 
     def __call__(self, **inputs: np.ndarray) -> np.ndarray:
         """Return the network's output."""

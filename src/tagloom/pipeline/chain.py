@@ -45,6 +45,14 @@ def source(read: str) -> str:
     return read.partition(".")[0]
 
 
+def scoring_steps(chain: Chain) -> list[str]:
+    """Name the steps that scores come from, and not those that only say how typical an image is."""
+    reached = [FINAL]
+    for name in reached:
+        reached += [source(r) for r in chain[name].reads if source(r) in chain and not r.endswith(".typical")]
+    return [name for name in chain if name in reached]
+
+
 def describes_faces(chain: Chain) -> bool:
     """Whether a method describes faces. Every other learns from labels and gives tags."""
     return chain[FINAL].step == "granules"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tagloom import metrics
-from tagloom.labels import Labels
+from tagloom.labels import NO, YES, Labels
 from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.specs import EvaluateSpec, Trial
 from tagloom.retrieval import retrieval_scores
@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     score: np.ndarray
     rank: np.ndarray
     kept: np.ndarray
+    units: list[str]  # the images of one burst or group share theirs
 
 
 def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
@@ -50,6 +51,7 @@ def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
     if len(figures) > 1:
         result["deviation"] = {name: float(np.std(values, ddof=1)) for name, values in table.items()}
     result["precision_recall"] = {n: np.mean([s[n][1] for s in searches], axis=0).tolist() for n in lengths}
+    result["tested"] = _extent(outcomes[0])
     result["labels"] = _by_label(outcomes[0])
     if spec.task == "classification":
         counts = np.sum([_confusion(outcome) for outcome in outcomes], axis=0)
@@ -59,11 +61,11 @@ def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
 
 
 def outcome_of(trial: Trial) -> Outcome | None:
-    """Line up a trial's answers with the truth. None if no test image could be read."""
+    """Line up a trial's answers with the truth. None if no test image with a label could be read."""
     file, decisions = Artifact(trial.truth), trial.sources.decisions
     truth, scored = Labels(**file.get("labels")), set(decisions.images)
     ids = {path: i for path, i in zip(truth.images, file.get("ids"), strict=True) if i in scored}
-    if not ids:
+    if not (truth.of(ids).matrix == YES).any():
         return None
     column = {name: j for j, name in enumerate(trial.sources.vocabulary)}
     truth = truth.of(ids)
@@ -73,9 +75,9 @@ def outcome_of(trial: Trial) -> Outcome | None:
         values = np.asarray(decisions.column(output, list(ids.values())))
         return np.pad(values, ((0, 0), (0, 1)), constant_values=unseen)[:, columns]
 
-    return Outcome(
-        truth, answers("score", 0), answers("rank", np.iinfo(np.int16).max), answers("kept", False)
-    )
+    unit = dict(zip(file.get("ids"), file.get("units"), strict=True))
+    found = answers("score", 0), answers("rank", np.iinfo(np.int16).max), answers("kept", False)
+    return Outcome(truth, *found, [unit[image] for image in ids.values()])
 
 
 def _figures(outcome: Outcome, spec: EvaluateSpec) -> dict[str, float]:
@@ -96,6 +98,13 @@ def _model_figures(trial: Trial) -> dict[str, float]:
 
 def _confusion(outcome: Outcome) -> np.ndarray:
     return metrics.confusion(outcome.rank.argmin(axis=1), outcome.truth.matrix)
+
+
+def _extent(first: Outcome) -> dict[str, int]:
+    """How much the first split's figures rest on. A tag could be wrong only if its label has a counter-example."""
+    judged = first.kept & (first.truth.matrix == NO).any(axis=0)
+    tagged = np.compress(judged.any(axis=1), first.units)
+    return {"photos": len(set(first.units)), "tagged": len(set(tagged)), "tags": int(first.kept.sum())}
 
 
 def _by_label(first: Outcome) -> dict[str, dict[str, Any]]:

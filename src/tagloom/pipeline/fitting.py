@@ -33,13 +33,15 @@ def fit(spec: FitSpec) -> dict[str, Any]:
 
 def fit_step(sources: Results, name: str, training: Training) -> dict[str, Any]:
     """Return the fitted state; that of each fold; and, from the last step, held-out results."""
-    node, images = sources.chain[name], training.labels.images
+    node, evidence = sources.chain[name], training.evidence
+    seen = evidence if node.instance.sees_unlabelled else evidence.known
+    images = seen.images
     batch = sources.batch(images[:: ceil(len(images) / (node.instance.sample or len(images)))])
     if len(batch.images) < 1 + node.instance.supervised:
         reason = next(iter(batch.skipped.values()), "there are no others")
         raise TagloomError(f"Too few images can be used to learn from: {reason}.")
-    labels = training.labels.of(batch.images)
-    folds = training.folds[np.isin(training.labels.images, batch.images)]
+    labels = seen.of(batch.images)
+    folds = training.folds[np.isin(evidence.images, batch.images)]
 
     def fitted(inputs: list[Any], labels: Labels) -> Any:
         model = node.instance.estimator()
@@ -61,10 +63,12 @@ def fit_step(sources: Results, name: str, training: Training) -> dict[str, Any]:
         model = fitted(
             [np.where(blind, np.nan, c) if c.shape == labels.matrix.shape else c for c in inputs], labels
         )
-        scored = np.flatnonzero(np.isfinite(inputs[0]).reshape(len(folds), -1).all(axis=1))
+        trained_on = np.isin(batch.images, evidence.known.images)
+        scored = np.flatnonzero(np.isfinite(inputs[0]).all(axis=1) & trained_on)
         outputs = named(node.instance.apply(model, *(take(column, scored) for column in inputs)))
         rows = Rows([batch.images[i] for i in scored], outputs, batch.skipped)
-        return summary(model) | {"labels": labels.names, "trained_on": batch.images, **vars(rows)}
+        names = {"labels": labels.names, "trained_on": batch.images[: trained_on.sum()]}
+        return summary(model) | names | vars(rows)
 
     def without(fold: int) -> dict[str, Any] | None:
         part = sources.batch([i for i, f in zip(batch.images, folds, strict=True) if f != fold], fold)
@@ -92,7 +96,9 @@ def _held_out(sources: Results, batch: Batch, read: str, folds: np.ndarray) -> n
     node = sources.chain[source(read)]
     if _leaves_one_out(node):
         outputs = sources.left_out(source(read))
-        return outputs[output_among(read.partition(".")[2], outputs)]
+        own = outputs[output_among(read.partition(".")[2], outputs)]
+        unseen = batch.images[len(own) :]
+        return np.concatenate([own, sources.batch(unseen)[read]]) if unseen else own
     if not node.cross_fitted:
         return batch[read]
     one = sources.batch(batch.images[:1])[read]

@@ -17,10 +17,11 @@ from tagloom.pipeline.chain import FINAL, Chain, Node
 from tagloom.pipeline.folders import MODEL_FILE, method_folder
 from tagloom.pipeline.rows import Rows
 from tagloom.pipeline.settings_paths import with_paths, without_paths
+from tagloom.pipeline.upgrades import upgrade_steps
 from tagloom.search.index import Index
 from tagloom.sharing import name_only
 
-FORMAT = 3
+FORMAT = 4
 BATCH = 200
 
 
@@ -92,6 +93,8 @@ class Model:
                 f"{file.path} has format {version}, but this tagloom reads up to {FORMAT}. Upgrade tagloom."
             )
         tree = file.get()
+        if version < 4:
+            upgrade_steps(tree)
         chain = {name: Node(**node) for name, node in tree["chain"].items()}
         if version == 2:
             root, rejected, rejected_files = Path(tree["root"]), {}, tree["rejected"]

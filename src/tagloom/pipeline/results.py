@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tagloom.dataset.collection import Collection
+from tagloom.labels import NO
+from tagloom.learn.calibration.probabilities import given_omission
 from tagloom.parallel import blocks
+from tagloom.pipeline.chain import FINAL
 from tagloom.pipeline.model import Model
 from tagloom.pipeline.specs import Sources
-from tagloom.record.tags import ACCEPTED, REJECTED, hold
+from tagloom.record.tags import ACCEPTED, GIVEN, REJECTED, hold
 
 
 def model_of(method: str, sources: Sources, collection: Collection) -> Model:
@@ -32,6 +35,7 @@ class Decisions(NamedTuple):
     """A batch of images, with a column for each label that the model knows.
 
     An accepted tag is kept. One that the user has said no to is not, and after a rejection its score is 0.
+    Nor is one that a training image's labels leave out, unless it is likely even so.
     """
 
     paths: list[str]
@@ -51,24 +55,44 @@ class Tags(NamedTuple):
     score: np.ndarray
 
 
-def decisions_by_path(sources: Sources, collection: Collection) -> Iterator[tuple[Decisions, Tags]]:
+class Opinions(NamedTuple):
+    """What the model made of the same batch without the user's word, with the columns of `Decisions`."""
+
+    score: np.ndarray
+    kept: np.ndarray
+    chance: np.ndarray  # the score, lowered where the image's labels leave the label out
+    verdicts: np.ndarray  # in the codes of `record.tags`
+    omitted: np.ndarray
+
+
+def decisions_by_path(sources: Sources, collection: Collection) -> Iterator[tuple[Decisions, Tags, Opinions]]:
     """Yield the usable images in order, with the model's decisions and the tags that hold."""
     decisions, ids, names = sources.decisions, collection.manifest.ids, collection.verdicts.names
     scored = set(decisions.images)
     paths = [path for path, image in ids.items() if image in scored]
-    parts = blocks(len(paths), max(1, 10_000_000 // len(names)))
+    parts = blocks(len(paths), max(1, 10_000_000 // max(len(names), 1)))
     batches = [[ids[path] for path in paths[part]] for part in parts]
     streams = (decisions.columns(output, batches) for output in ("score", "rank", "kept"))
     column = {name: j for j, name in enumerate(names)}
     known = [column[name] for name in sources.vocabulary]
+    decider, given = sources.model(FINAL), collection.given.over(sources.vocabulary)
     for part, score, rank, kept in zip(parts, *streams, strict=True):
         verdicts = collection.verdicts_of(paths[part]).matrix
         chosen, chances = np.zeros(verdicts.shape, bool), np.full(verdicts.shape, np.nan, np.float32)
         chosen[:, known], chances[:, known] = kept, score
-        held = hold(verdicts, chosen)
+        omitted = (
+            (given.of(paths[part]).matrix == NO) & (verdicts[:, known] < GIVEN) & (decider.propensities_ > 0)
+        )
+        chance = np.where(omitted, given_omission(score, decider.propensities_), score)
+        likely = chosen.copy()
+        likely[:, known] &= ~omitted | (chance >= decider.thresholds_)
+        held = hold(verdicts, likely)
+        tested = np.array([collection.sides.get(path) == "test" for path in paths[part]])
+        chosen[~tested] = likely[~tested]  # a test image's row must show what the model alone would do
         chances[held == REJECTED] = 0
         chosen = (chosen & (verdicts < REJECTED)) | (held == ACCEPTED)
         yield (
             Decisions(paths[part], chances[:, known], np.asarray(rank), chosen[:, known]),
             Tags(paths[part], held, chances),
+            Opinions(np.asarray(score), np.asarray(kept), chance, verdicts[:, known], omitted),
         )

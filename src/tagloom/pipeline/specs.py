@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel
 
-from tagloom.labels import Labels
+from tagloom.evidence import Evidence
 from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.batch import Batch, restore
 from tagloom.pipeline.chain import FINAL, Chain
@@ -57,21 +57,21 @@ class Sources(BaseModel):
 
     @property
     def trained_on(self) -> list[str]:
-        """The training images that could be used, in the order in which steps saw them."""
+        """The examples and counter-examples that could be used, in the order in which steps saw them."""
         return open_result(self.models[FINAL]).get("trained_on")
 
 
 class Training(NamedTuple):
-    """The labels of a split's training images, and the fold of each."""
+    """What is known of a split's training images, the unlabelled ones too, and the fold of each."""
 
-    labels: Labels
+    evidence: Evidence
     folds: np.ndarray
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what the planner wrote."""
         file = Artifact(path)
-        return cls(Labels(**file.get("labels")), file.get("folds"))
+        return cls(Evidence(**file.get("labels")), file.get("folds"))
 
 
 class Spec(BaseModel):

@@ -8,8 +8,9 @@ from typing import Any
 
 from tagloom.config.loading import load_config
 from tagloom.config.recipes import chain_of
+from tagloom.dataset.as_found import as_found
 from tagloom.dataset.collection import Collection
-from tagloom.dataset.gathering import as_found, bursts_of, task_of
+from tagloom.dataset.gathering import bursts_of, task_of, with_words
 from tagloom.dataset.splits import Splits
 from tagloom.errors import TagloomError
 from tagloom.inputs.annotations import Annotations
@@ -28,12 +29,12 @@ def fit_model(
     method: str = "embedding",
     settings: Mapping[str, Any] | None = None,
 ) -> Model:
-    """Fit a method on labelled images, in memory. It gives the model that a run on the same labels gives.
+    """Fit a method on labelled images, in memory. It gives the model that a run on the same images gives.
 
     Parameters
     ----------
     labels : mapping of str or Path to str or iterable of str
-        Each image file's label or labels.
+        Each image file's label or labels. A file with an empty list is unlabelled, and shows what else there is.
     method : str, default="embedding"
         The name of a recipe, shipped or among the settings.
     settings : mapping of str to object, default=None
@@ -58,21 +59,20 @@ def fit_model(
         manifest.ids[path := file.relative_to(manifest.root).as_posix()] = content_id(file)
         for label in [own] if isinstance(own, str) else own:
             said.say(path, label)
-    given = said.labels()
+    given = with_words(said.labels(), config)
     collection = Collection(manifest, given, given.of([]), task_of(given, config))
     collection.bursts = bursts_of(collection, config, None)
     config.evaluation.refit = True
-    split, results = (
-        Splits(collection, config).final,
-        _Results(chain_of(as_found(config, collection), method)),
-    )
+    config.methods = [method]
+    results = _Results(chain_of(as_found(config, collection), method))
+    split = Splits(collection, config).final
 
     for name, node in results.chain.items():
         node.instance.prepare()
         if node.kind == "fitted":
-            results.fits[name] = fit_step(results, name, Training(split.training, split.folds))
+            results.fits[name] = fit_step(results, name, Training(split.evidence, split.folds))
         if node.stored and name != FINAL:
-            results.stored[name] = results.batch(split.training.images).rows(name, collection.files)
+            results.stored[name] = results.batch(split.evidence.images).rows(name, collection.files)
     examples = {image: manifest.paths[image] for image in results.fits[FINAL]["trained_on"]}
     return Model(
         method, split.training.names, results.chain, results.estimators(None), manifest.root, examples, {}

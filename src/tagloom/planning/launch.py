@@ -1,6 +1,7 @@
 """Starting a run: check the settings, take the output folder, scan, and plan."""
 
 import time
+from collections.abc import Callable
 
 from joblib import cpu_count, parallel_config
 
@@ -9,7 +10,8 @@ from tagloom.config.recipes import chain_of
 from tagloom.config.saved import saving_settings
 from tagloom.config.schema import Config
 from tagloom.config.sweeps import grids_of
-from tagloom.dataset.gathering import as_found, gather, gather_unlabelled
+from tagloom.dataset.as_found import as_found
+from tagloom.dataset.gathering import gather, gather_unlabelled
 from tagloom.files import changing_nothing
 from tagloom.pipeline.awaited import await_results
 from tagloom.pipeline.folders import STATE
@@ -22,7 +24,12 @@ from tagloom.planning.plan_tagging import TaggingPlanner
 
 
 def start(
-    config: Config, cores: int, prefix: str | None = None, verify_cache: bool = False, dry: bool = False
+    config: Config,
+    cores: int,
+    prefix: str | None = None,
+    verify_cache: bool = False,
+    dry: bool = False,
+    after_scan: Callable[[], object] = lambda: None,
 ) -> Plan:
     """Plan a run, fetch its models, and hold its output folder for as long as this process lives.
 
@@ -42,11 +49,12 @@ def start(
         started = time.perf_counter()
         with parallel_config("threading", n_jobs=plan.cores):
             collection = (gather_unlabelled if faces else gather)(config)
-        seconds, config = time.perf_counter() - started, as_found(config, collection)
+        seconds, config = time.perf_counter() - started, config if faces else as_found(config, collection)
         chains = {method: chain_of(config, method) for method in config.methods}
         (FacesPlanner if faces else TaggingPlanner)(plan, config, collection).add_run(chains, seconds)
         claim(plan, config)
         register(plan)
+        after_scan()
         for chain in (
             () if dry else [*chains.values(), *(c for grid in grids_of(config) for _, c in grid.cells)]
         ):

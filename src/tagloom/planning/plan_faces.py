@@ -3,6 +3,7 @@
 import numpy as np
 
 from tagloom.dataset.splits import Split
+from tagloom.evidence import Evidence
 from tagloom.faces.references import read_references
 from tagloom.pipeline.chain import FINAL, Chain
 from tagloom.pipeline.folders import FACES_FILE
@@ -20,7 +21,8 @@ class FacesPlanner(Planner):
 
     def add_method(self, method: str, chain: Chain) -> MethodView:
         images, settings = sorted(self.collection.files), self.config.evaluation
-        everything = Split(self.collection.labels.of(images), np.zeros(len(images), np.int8), [], "all faces")
+        nothing = Evidence.plain(np.zeros((len(images), 0)), images)
+        everything = Split(nothing, np.zeros(len(images), np.int8), [], "all faces")
         steps = StepPlanner(self.plan, self.collection.files, method, chain, everything)
         sources = steps.results(images)
         references = read_references(settings.references, self.collection.manifest.ids)

@@ -38,7 +38,9 @@ class StepPlanner:
             reads = [(self.keys.get(source(read), read), read.partition(".")[2]) for read in node.reads]
             learned = None
             if node.kind != "image":
-                learned = split.key if node.instance.supervised or node.cross_fitted else split.images_key
+                learned = split.key(
+                    node.instance.supervised or node.cross_fitted, node.instance.sees_unlabelled
+                )
             self.keys[name] = key = digest(
                 node.settings, node.code, node.made_with, node.cross_fitted, reads, learned
             )
@@ -68,7 +70,8 @@ class StepPlanner:
         return sources
 
     def _fit(self, name: str) -> Path:
-        node, training, output = self._chain[name], self._split.training, self._folders[name] / "fit.npz"
+        node, output = self._chain[name], self._folders[name] / "fit.npz"
+        training = self._split.evidence if node.instance.sees_unlabelled else self._split.training
         if (limit := node.instance.limit) and len(training.images) > limit:
             raise TagloomError(
                 f"{self._method} compares all pairs of training images in its step {node.step!r}, and takes at "
@@ -76,7 +79,8 @@ class StepPlanner:
             )
         if output.as_posix() not in self._plan.jobs:
             sources = self._sources(node.reads, training.images)
-            labels = self._plan.keep({"labels": training.tree(), "folds": self._split.folds}, self._split.key)
+            tree = {"labels": self._split.evidence.tree(), "folds": self._split.folds}
+            labels = self._plan.keep(tree, self._split.key(labels=True, unlabelled=True))
             spec = FitSpec(title=f"{self._method}, {name}", name=name, sources=sources, training=labels)
             threads = self._plan.cores if len(training.images) >= node.instance.threaded_from else 1
             self._add(output, spec, "fit", work=FIT, threads=threads, images=len(training.images))

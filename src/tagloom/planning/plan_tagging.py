@@ -13,6 +13,7 @@ from tagloom.pipeline.specs import EvaluateSpec, MethodView, PublishSpec, SweepV
 from tagloom.planning.plan_steps import StepPlanner
 from tagloom.planning.planner import Planner
 from tagloom.record import tags
+from tagloom.record.reviews import QUESTION_FILES
 from tagloom.search.index import FILE
 from tagloom.views import view_files
 
@@ -23,7 +24,7 @@ class TaggingPlanner(Planner):
     """Each method is fitted for tagging, measured on the trials, and swept on validation images."""
 
     report = "tagloom.report.tagging:report"
-    report_files = (*Planner.report_files, "suspects.csv")
+    report_files = (*Planner.report_files, "suspects.csv", *QUESTION_FILES)
 
     def add_method(self, method: str, chain: Chain) -> MethodView:
         if self.collection.task != "classification" and any(
@@ -78,7 +79,8 @@ class TaggingPlanner(Planner):
         trials, keys = [], []
         for split in splits:
             ids = [self.collection.manifest.ids[path] for path in split.test]
-            truth = self.plan.keep({"labels": self.collection.given.of(split.test).tree(), "ids": ids})
+            given, units = self.collection.given.of(split.test), list(map(self.collection.unit_of, ids))
+            truth = self.plan.keep({"labels": given.tree(), "ids": ids, "units": units})
             steps = StepPlanner(self.plan, self.collection.files, method, chain, split, may_fail)
             trials.append(Trial(sources=steps.results(list(dict.fromkeys(ids))), truth=truth))
             keys.append([steps.keys[FINAL], truth.name])

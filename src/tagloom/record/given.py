@@ -11,16 +11,18 @@ from tagloom.labels import UNKNOWN, YES, full_names
 from tagloom.record.store import KEYWORD, LABEL_FILE, UNDATED, Record, Statement
 
 
-def take_given(record: Record, source: Path | str | None, manifest: Manifest) -> Annotations:
+def take_given(
+    record: Record, source: Path | str | None, manifest: Manifest, group: str | None
+) -> Annotations:
     """Read the labels from their source, which replace those of the last run. Keywords have been read."""
     changed = time.time()
     if source == "keywords":
         annotations = _from_keywords(record, manifest)
     elif isinstance(source, Path):
-        annotations = _from_file(record, source, manifest)
+        annotations = _from_file(record, source, manifest, group)
         changed = min(changed, source.stat().st_mtime)
     else:
-        annotations = from_folders(manifest.ids)
+        annotations = from_folders(manifest.ids) if source else Annotations("")
 
     said: dict[tuple[str, str], int] = {}
     for image, values in {} if source == "keywords" else annotations.said.items():
@@ -43,13 +45,13 @@ def take_given(record: Record, source: Path | str | None, manifest: Manifest) ->
     return annotations
 
 
-def _from_file(record: Record, path: Path, manifest: Manifest) -> Annotations:
+def _from_file(record: Record, path: Path, manifest: Manifest, group: str | None) -> Annotations:
     """A row is about the photo that its path named when the row was first read."""
     if not manifest.root.is_dir():
-        return from_file(path, manifest.ids)
+        return from_file(path, manifest.ids, group=group)
     rows = record.fact("label rows", {})
     bound = {row: manifest.copies[photo] for row, photo in rows.items() if photo in manifest.copies}
-    annotations = from_file(path, manifest.ids, manifest.twins, bound)
+    annotations = from_file(path, manifest.ids, manifest.twins, bound, group)
     record.note("label rows", {row: manifest.photos[image] for row, image in annotations.rows.items()})
     return annotations
 

@@ -28,6 +28,9 @@ from tagloom.record import tags
 from tagloom.record.store import ANSWER, Record, Statement
 from tagloom.search.index import Index
 
+# Runs write these anew, so answers that were typed into them are taken in first.
+QUESTION_FILES = ("questions.csv", "spot-checks.csv")
+
 
 class Answer(NamedTuple):
     """One row. The report fills in `time` and `photo`; at one time it gave `content`, a `file_hash`."""
@@ -62,7 +65,7 @@ def take_reviews(record: Record, out: Path, manifest: Manifest, files: Iterable[
 
     for file in sorted(filter(is_table, out.glob("review*")), key=lambda path: path.stat().st_mtime):
         take(file, file.name, given_now=False)
-    for file in files:
+    for file in [*filter(_is_answered, (out / name for name in QUESTION_FILES)), *files]:
         read_answers(file)
         if not (file.absolute().parent.resolve() == out.resolve() and file.match("review*.csv")):
             copy, name = out / f"review-{file_hash(file)[:8]}{file.suffix}", str(file.resolve())
@@ -77,6 +80,13 @@ def take_reviews(record: Record, out: Path, manifest: Manifest, files: Iterable[
         if lost
         else []
     )
+
+
+def _is_answered(file: Path) -> bool:
+    """Whether a table of questions has gained a column. If that is not `answer`, reading it says so."""
+    if not file.is_file() or len(file.read_bytes().splitlines()) < 2:
+        return False
+    return any(any(row[2:]) for row in read_table(file).rows.values())
 
 
 def read_answers(file: Path) -> list[Answer]:

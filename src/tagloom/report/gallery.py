@@ -55,7 +55,8 @@ class Gallery:
         return self._methods[method].final.batch([card.image for card in self.cards])
 
     def _unseen(self, sources: Sources) -> list[str]:
-        scored = set(sources.decisions.images) - set(sources.trained_on)
+        said = {self._collection.manifest.ids[path] for path in self._collection.labels.images}
+        scored = set(sources.decisions.images) - said.intersection(sources.trained_on)
         return [image for image in self._collection.files if image in scored]
 
     def _card(self, image: str) -> Card:

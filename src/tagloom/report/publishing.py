@@ -23,6 +23,7 @@ from tagloom.pipeline.specs import PublishSpec, Sources
 from tagloom.record import tags
 from tagloom.report.pages import write_page
 from tagloom.report.pictures import Pictures
+from tagloom.report.trust import verdicts_of
 from tagloom.search.building import build_index
 from tagloom.search.index import FILE
 from tagloom.views import views_of
@@ -53,6 +54,12 @@ def publish(spec: PublishSpec) -> dict[str, Any]:
     )
     metrics["asked_precision"] = decider.get("precision")
     metrics["thresholds"] = {label: cut if cut <= 1 else None for label, cut in cuts}
+    metrics["propensities"] = dict(
+        zip(model.labels, model.estimators[FINAL].propensities_.tolist(), strict=True)
+    )
+    metrics["verdicts"] = {
+        label: own._asdict() for label, own in verdicts_of(spec.sources, collection).items()
+    }
     write_text(folder / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False))
     model.save(folder / MODEL_FILE)
     for view in views_of(model):
@@ -98,7 +105,7 @@ def write_tables(folder: Path, sources: Sources, collection: Collection) -> None
     """Write the scores, the tags that hold, and the index in which to search them."""
     most = max(LEAST_LABELS, MOST_ROWS // len(collection.manifest.ids))
     with _parquet(folder / "scores.parquet", SCORES) as scores, _parquet(folder / tags.FILE, TAGS) as held:
-        for decisions, batch in decisions_by_path(sources, collection):
+        for decisions, batch, _ in decisions_by_path(sources, collection):
             scores.write_table(_scores(decisions, sources.vocabulary, most))
             held.write_table(_tags(batch, collection.verdicts.names))
     save(folder / FILE, build_index(sources, collection))
@@ -117,7 +124,7 @@ def _scores(decisions: Decisions, labels: list[str], most: int) -> pa.Table:
     cells = rows, order[rows, places]
     columns = [
         pa.array(paths).take(rows),
-        pa.array(labels).take(cells[1]),
+        pa.array(labels, pa.string()).take(cells[1]),
         score[cells],
         rank[cells],
         kept[cells],
@@ -133,7 +140,7 @@ def _tags(batch: Tags, labels: list[str]) -> pa.Table:
     sources = pa.array([tags.SOURCES.get(code) for code in range(max(tags.SOURCES) + 1)])
     names = [
         pa.array(batch.paths).take(cells[0]),
-        pa.array(labels).take(cells[1]),
+        pa.array(labels, pa.string()).take(cells[1]),
         sources.take(batch.held[cells]),
     ]
     return pa.table([*names, pa.array(batch.score[cells], mask=np.isnan(batch.score[cells]))], schema=TAGS)

@@ -1,19 +1,26 @@
-"""What is most worth a person's eye: labels that look wrong, and suggestions that could go either way."""
+"""What is most worth a person's eye: telling questions, samples of the new tags, and labels that look wrong."""
 
 from collections import Counter
+from heapq import nsmallest
 from typing import NamedTuple
 
 import numpy as np
 
 from tagloom.dataset.collection import Collection
-from tagloom.labels import NO, UNKNOWN, YES
-from tagloom.pipeline.results import decisions_by_path
+from tagloom.learn.questions import CANDIDATES_A_QUESTION, doubt_of, most_telling
+from tagloom.pipeline.results import Opinions, decisions_by_path
 from tagloom.pipeline.specs import Sources
-from tagloom.record.tags import GIVEN
+from tagloom.record.tags import GIVEN, PREDICTED
+from tagloom.report.trust import draw
+from tagloom.search.index import Index
 
-SUSPECTS_SHOWN, SUGGESTIONS_SHOWN = 30, 60
+QUESTIONS_A_LABEL, MOST_QUESTIONS, SPOT_CHECKS_A_LABEL = 50, 20_000, 20
+SUSPECTS_SHOWN, QUESTIONS_SHOWN = 30, 60
 MOST_SUSPECTS = 2000
-LEAST_SUGGESTED = 0.15
+WORTH_A_SECOND_LOOK = 0.5  # a label that was left out of a labelled photo is asked about from this score up
+# A label is suspect only if most of its other examples are recognised, and it scores so far below its
+# usual rate, or so low beside a sure other label, that a slip is likelier than an odd example.
+LEAST_EXAMPLES, RECOGNISED, SLIPS, UNLIKELY, SURE = 8, 0.7, 0.05, 0.05, 0.9
 
 
 class Question(NamedTuple):
@@ -22,50 +29,84 @@ class Question(NamedTuple):
     score: float
     path: str
     label: str
-    given: bool
+    given: bool = False
     instead: str = ""
 
 
 class Review:
-    """`suspects` are the user's labels that a model which did not see them finds least likely."""
+    """`telling` are the questions that would teach most, and `spot_checks` random new tags, label by label.
 
-    def __init__(self, sources: Sources, collection: Collection) -> None:
-        names = sources.vocabulary
-        labels, suspects, suggestions = collection.labels.over(names), [], []
-        verdicts = collection.verdicts.over(names)
-        for (paths, score, _, _), _ in decisions_by_path(sources, collection):
-            said = labels.of(paths).matrix
-            verdict = verdicts.of(collection.manifest.photos[path] for path in paths).matrix
-            others = np.where(said == YES, 0, score)
-            for row, column in zip(
-                *np.nonzero((said == YES) & (verdict == GIVEN) & (score < 0.5) & (labels.examples > 1)),
-                strict=True,
-            ):
-                instead = names[others[row].argmax()] if others[row].max() >= 0.5 else ""
-                suspects.append(Question(float(score[row, column]), paths[row], names[column], True, instead))
-            # On a labelled image a missing label is a no, so only a sure one is worth asking about.
-            doubt = np.where(said == UNKNOWN, np.abs(score - 0.55), 1.1 - score)
-            doubt[verdict >= GIVEN] = np.inf
-            for row, column in enumerate(doubt.argmin(axis=1)):
-                if (
-                    score[row, column] >= (0.7 if said[row, column] == NO else LEAST_SUGGESTED)
-                    and verdict[row, column] < GIVEN
-                ):
-                    suggestions.append(
-                        (
-                            doubt[row, column],
-                            Question(float(score[row, column]), paths[row], names[column], False),
-                        )
-                    )
-        self.suspects = sorted(suspects)[:MOST_SUSPECTS]
-        self.questions = _across_labels([question for _, question in sorted(suggestions)])
-        self.questions += self.suspects[:SUSPECTS_SHOWN]
+    `suspects` are the user's labels that a model which did not see them finds least likely.
+    """
+
+    def __init__(self, sources: Sources, collection: Collection, index: Index) -> None:
+        self._names, self._collection = sources.vocabulary, collection
+        self._count = int(np.clip(MOST_QUESTIONS // max(len(self._names), 1), 1, QUESTIONS_A_LABEL))
+        self._candidates: list[list[tuple[int, float]]] = [[] for _ in self._names]  # row and probability
+        self._suspects: list[Question] = []
+        self._given, self._recognised = np.zeros((2, len(self._names)))
+        drawn: list[list[Question]] = [[] for _ in self._names]
+        columns, start = [collection.verdicts.names.index(name) for name in self._names], 0
+        for (paths, *_), tags, own in decisions_by_path(sources, collection):
+            first = self._first_copies(paths)
+            self._gather_candidates(start, paths, own, first)
+            self._gather_suspects(paths, own)
+            for label, column in enumerate(columns):
+                rows = np.flatnonzero((tags.held[:, column] == PREDICTED) & first)
+                new = [
+                    Question(float(own.chance[row, label]), paths[row], self._names[label]) for row in rows
+                ]
+                drawn[label] = nsmallest(SPOT_CHECKS_A_LABEL, drawn[label] + new, key=self._draw)
+            start += len(paths)
+
+        self.spot_checks = [question for own in drawn for question in own]
+        self.telling = [question for label in range(len(self._names)) for question in self._ask(label, index)]
+        reliable = (self._given >= LEAST_EXAMPLES) & (self._recognised >= RECOGNISED * self._given)
+        trusted = set(np.compress(reliable, self._names))
+        self.suspects = sorted(q for q in self._suspects if q.label in trusted)[:MOST_SUSPECTS]
+        self.questions = _across_labels(self.telling) + self.suspects[:SUSPECTS_SHOWN]
+
+    def _draw(self, question: Question) -> str:
+        return draw(self._collection.manifest.photos[question.path], question.label)
+
+    def _first_copies(self, paths: list[str]) -> np.ndarray:
+        manifest = self._collection.manifest
+        return np.array([manifest.copies[manifest.photos[path]][0] == path for path in paths])
+
+    def _gather_candidates(self, start: int, paths: list[str], own: Opinions, first: np.ndarray) -> None:
+        askable = first & [self._collection.sides.get(path) != "test" for path in paths]
+        open_ = (
+            askable[:, None] & (own.verdicts < GIVEN) & (~own.omitted | (own.score >= WORTH_A_SECOND_LOOK))
+        )
+        doubt = np.where(open_, doubt_of(own.chance), 0)
+        for label, candidates in enumerate(self._candidates):
+            rows = most_telling(doubt[:, label], None, CANDIDATES_A_QUESTION * self._count)
+            candidates += zip((start + rows).tolist(), own.chance[rows, label].tolist(), strict=True)
+
+    def _ask(self, label: int, index: Index) -> list[Question]:
+        rows, chances = np.reshape(self._candidates[label], (-1, 2)).T
+        rows = rows.astype(int)
+        asked = most_telling(doubt_of(chances), index.vectors[rows] if index.backbone else None, self._count)
+        return [Question(float(chances[i]), index.paths[rows[i]], self._names[label]) for i in asked]
+
+    def _gather_suspects(self, paths: list[str], own: Opinions) -> None:
+        given, labels = own.verdicts == GIVEN, self._collection.given.over(self._names)
+        self._given += given.sum(axis=0)
+        self._recognised += (given & (own.score >= 0.5)).sum(axis=0)
+        rates, others = labels.examples / max(len(labels.images), 1), np.where(own.omitted, own.score, 0)
+        rivalled = (others.max(axis=1, initial=0) >= SURE)[:, None] & (own.score < UNLIKELY)
+        for row, label in np.argwhere(given & (rivalled | (own.score < SLIPS * rates))):
+            instead = self._names[others[row].argmax()] if others[row].max() >= 0.5 else ""
+            self._suspects.append(
+                Question(float(own.score[row, label]), paths[row], self._names[label], True, instead)
+            )
 
 
 def _across_labels(questions: list[Question]) -> list[Question]:
-    """Take each label's first question before any label's second."""
+    """Take each label's first question before any label's second, and the most doubtful first."""
     asked, turns = Counter[str](), []
     for question in questions:
         turns.append(asked[question.label])
         asked[question.label] += 1
-    return [questions[i] for i in np.argsort(turns, kind="stable")[:SUGGESTIONS_SHOWN]]
+    doubts = doubt_of(np.array([question.score for question in questions]))
+    return [questions[i] for i in np.lexsort((-doubts, np.array(turns)))[:QUESTIONS_SHOWN]]

@@ -1,7 +1,7 @@
 """The last job of a tagging run: its report."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from tagloom.dataset.collection import Collection
 from tagloom.inputs.tables import write_csv
 from tagloom.pipeline.results import model_of
 from tagloom.pipeline.specs import ReportSpec
+from tagloom.record.reviews import QUESTION_FILES
 from tagloom.record.tags import FILE
 from tagloom.report.frame import write_report
 from tagloom.report.gallery import Gallery
@@ -18,14 +19,14 @@ from tagloom.report.publishing import new_tags
 from tagloom.report.review import Review
 from tagloom.report.search_box import page_index
 from tagloom.report.sweeps import Sweep
-from tagloom.report.trust import VERDICTS, Quality
+from tagloom.report.verdicts import ENOUGH_TESTED, VERDICTS, Verdict, held_out_result
 from tagloom.retrieval import RECALLS
 from tagloom.search.index import Index
 from tagloom.views import views_of
 
 
 def report(spec: ReportSpec) -> dict[str, Any]:
-    """Write suspects.csv, skipped.csv, report.html and run.json."""
+    """Write the questions, suspects.csv, skipped.csv, report.html and run.json."""
     collection = Collection.load(spec.collection)
     first = next(iter(spec.methods))
     tags = new_tags(Path(FILE), spec.methods[first].final, collection)
@@ -41,12 +42,17 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         "answers": collection.answers,
         "in_bursts": sum(n for n in Counter(collection.bursts.values()).values() if n > 1),
         "labels": len(collection.labels.names),
+        "unwanted": collection.unwanted,
         "new_tags": sum(map(len, tags.values())),
         "tagged": sum(map(bool, tags.values())),
         "notes": collection.notes,
     }
     run["held_back"] = [label for label, cut in metrics[first]["thresholds"].items() if cut is None]
-    review = Review(spec.methods[first].final, collection)
+    index = Index(Path(first))
+    review = Review(spec.methods[first].final, collection, index)
+    for name, questions in zip(QUESTION_FILES, (review.telling, review.spot_checks), strict=True):
+        write_csv(Path(name), ["image", "label"], ((q.path, q.label) for q in questions))
+    run["questions"] = len(review.telling)
     rows = ((q.path, q.label, f"{q.score:.4g}", q.instead) for q in review.suspects)
     write_csv(Path("suspects.csv"), ["image", "label", "score", "instead"], rows)
     measure = "accuracy" if collection.task == "classification" else "f1"
@@ -63,15 +69,14 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         metrics=metrics,
         examples=dict(zip(collection.labels.names, collection.labels.examples.tolist(), strict=True)),
         given=Counter(label for labels in tags.values() for label in labels),
-        quality={
-            m: defaultdict(Quality, {k: Quality(**v) for k, v in metrics[m].get("labels", {}).items()})
-            for m in metrics
-        },
+        quality={m: {k: Verdict(**v) for k, v in own["verdicts"].items()} for m, own in metrics.items()},
         verdicts=VERDICTS,
+        enough=ENOUGH_TESTED,
+        result=held_out_result(metrics[first]),
         gallery=gallery,
         review=review,
         ids=collection.manifest.ids,
-        search=page_index(Index(Path(first))),
+        search=page_index(index),
         curves=_curves(metrics),
         views=views,
         sweeps=sweeps,

@@ -1,30 +1,125 @@
-"""Which labels to trust, in words."""
+"""How far each label's new tags can be trusted."""
 
+from collections import defaultdict
+from math import ceil
 from typing import NamedTuple
 
-from tagloom.metrics import wilson_interval
+import numpy as np
+from scipy.special import logit
+from scipy.stats import beta, betabinom
 
-VERDICTS = {
-    "trust": "Very likely at least 7 in 10 of its tags are right.",
-    "check": "Often right, but look before you rely on it.",
-    "weak": "Wrong more often than right, or hardly ever found.",
-    "unsure": "Too few test images to tell. Label more.",
-}
-LEAST_EVIDENCE = 4
+from tagloom.dataset.collection import Collection
+from tagloom.digests import digest
+from tagloom.learn.calibration.decider import THOROUGH
+from tagloom.pipeline.chain import FINAL
+from tagloom.pipeline.results import decisions_by_path
+from tagloom.pipeline.specs import Sources
+from tagloom.record.tags import ACCEPTED, GIVEN, REJECTED
+from tagloom.report.verdicts import NO_TAGS, Verdict
+
+TRUSTED_SHARE, CONFIDENCE = 0.7, 0.95
+LEAST_JUDGED, LEAST_AGAINST = 5, 10
+LEAST_SAMPLE, ANSWERED_SHARE = 10, 0.8
 
 
-class Quality(NamedTuple):
-    """One label on the test images: tags that were right, tags given, and images that have it."""
+class Tag(NamedTuple):
+    """A tag that the model gives to a photo, without having seen what the user said of that photo."""
 
-    right: int = 0
-    kept: int = 0
-    true: int = 0
+    photo: str
+    unit: str  # the photos of one burst or group share it
+    score: float
+    right: bool | None  # by the user's word; None if there is none
+    answered: bool = False
+    new: bool = False  # it is predicted
 
-    @property
-    def verdict(self) -> str:
-        """One of `VERDICTS`."""
-        if self.kept < LEAST_EVIDENCE:
-            return "weak" if self.true >= 2 * LEAST_EVIDENCE else "unsure"
-        if wilson_interval(self.right, self.kept)[0] >= 0.7:
-            return "trust"
-        return "check" if 2 * self.right >= self.kept else "weak"
+
+def verdicts_of(sources: Sources, collection: Collection) -> dict[str, Verdict]:
+    """Judge every label that the run was to learn."""
+    names, decider, manifest = sources.vocabulary, sources.model(FINAL), collection.manifest
+    tags, against = defaultdict(list), [set[str]() for _ in names]
+    for (paths, *_), _, own in decisions_by_path(sources, collection):
+        units = [collection.unit_of(manifest.ids[path]) for path in paths]
+        denied = own.omitted | (own.verdicts >= REJECTED)
+        for label, found in enumerate(against):
+            found.update(units[row] for row in np.flatnonzero(denied[:, label])[: 100 * LEAST_AGAINST])
+        new = (own.verdicts < GIVEN) & (~own.omitted | (own.chance >= decider.thresholds_))
+        rows, labels = kept = np.nonzero(own.kept)
+        facts = (array[kept].tolist() for array in (own.score, own.verdicts, denied, new))
+        for row, label, score, said, no, is_new in zip(rows.tolist(), labels.tolist(), *facts, strict=True):
+            right, answered = False if no else said >= GIVEN or None, said in (ACCEPTED, REJECTED)
+            tags[label].append(Tag(manifest.photos[paths[row]], units[row], score, right, answered, is_new))
+
+    verdicts = dict.fromkeys(collection.labels.names, Verdict("held back", doubt="few"))
+    for label, (name, doubt) in enumerate(zip(names, decider.doubts_, strict=True)):
+        opposed, thorough = len(against[label]) >= LEAST_AGAINST, decider.propensities_[label] >= THOROUGH
+        verdicts[name] = (
+            Verdict("held back", doubt=doubt) if doubt else judge(name, tags[label], opposed, thorough)
+        )
+    return verdicts
+
+
+def judge(label: str, tags: list[Tag], opposed: bool, thorough: bool) -> Verdict:
+    """Judge a label's new tags by a random sample of them or, failing that, by other tags like them.
+
+    Those others prove nothing unless the label is `opposed` by enough counter-examples. Unless it is
+    given in a `thorough` way, a tag that was left out may well be right, so it cannot be called weak.
+    """
+    if not (new := [tag for tag in tags if tag.new]):
+        return Verdict(NO_TAGS)
+    sample = _random_sample(label, tags)
+    right, judged = _count(sample or _as_likely([tag for tag in tags if tag.right is not None], new))
+    # Other tags say nothing for one that the photo's own labels leave out.
+    units = len({tag.unit for tag in new})
+    covered = len({tag.unit for tag in new if sample or tag.right is None})
+    # This allows both for the doubt about the rate and for the luck of a few new tags.
+    sure = betabinom.sf(ceil(TRUSTED_SHARE * units) - 1, covered, right + 1, judged - right + 1) >= CONFIDENCE
+    yeses, answers = _count([tag for tag in tags if tag.answered])
+    disputed = answers >= LEAST_JUDGED and yeses < TRUSTED_SHARE * answers
+
+    if judged < LEAST_JUDGED or not (sample or opposed):
+        verdict = "unsure"
+    elif sure and (sample or not disputed):
+        verdict = "trust"
+    elif beta.median(right + 1, judged - right + 1) >= 0.5:
+        verdict = "check"
+    else:
+        verdict = "weak" if sample or thorough else "unsure"
+    counts = (right, judged) if sample or opposed else (0, 0)
+    return Verdict(verdict, len(new), *counts, sampled=bool(sample))
+
+
+def draw(photo: str, label: str) -> str:
+    """Return a tag's place in the random order in which a label's tags are spot-checked."""
+    return digest(photo, label.casefold())
+
+
+def _random_sample(label: str, tags: list[Tag]) -> list[Tag]:
+    """Return the answers at the head of the random order, where nearly every tag has one."""
+    if sum(tag.answered for tag in tags) < LEAST_SAMPLE:
+        return []
+    photos = {tag.photo: tag for tag in tags if tag.new or tag.answered}
+    ordered = [photos[photo] for photo in sorted(photos, key=lambda photo: draw(photo, label))]
+    answered = np.cumsum([tag.answered for tag in ordered])
+    ends = np.flatnonzero(
+        answered >= np.maximum(ANSWERED_SHARE * np.arange(1, len(ordered) + 1), LEAST_SAMPLE)
+    )
+    return [tag for tag in ordered[: ends[-1] + 1] if tag.answered] if len(ends) else []
+
+
+def _as_likely(known: list[Tag], new: list[Tag]) -> list[Tag]:
+    """Drop the surest of the known tags until the rest are on average no surer than the new ones."""
+
+    def odds(tags: list[Tag]) -> np.ndarray:
+        return logit(np.clip([tag.score for tag in tags], 0.01, 0.99))
+
+    known = sorted(known, key=lambda tag: tag.score)
+    means = np.cumsum(odds(known)) / np.arange(1, len(known) + 1)
+    return known[: np.sum(means <= odds(new).mean() + 1e-6)]
+
+
+def _count(tags: list[Tag]) -> tuple[int, int]:
+    """Return how many independent photos bear out their tags, of how many. Most of a burst must."""
+    units = defaultdict(list)
+    for tag in tags:
+        units[tag.unit].append(bool(tag.right))
+    return sum(sum(own) >= TRUSTED_SHARE * len(own) for own in units.values()), len(units)

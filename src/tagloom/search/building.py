@@ -16,7 +16,7 @@ from tagloom.search.index import GIVEN, LEAST_LISTED, index_tree, quantised
 def build_index(sources: Sources, collection: Collection) -> dict[str, Any]:
     """Cover every usable image, labelled or not."""
     ids, paths, cells = collection.manifest.ids, list[str](), []
-    for _, (batch, held, score) in decisions_by_path(sources, collection):
+    for _, (batch, held, score), _ in decisions_by_path(sources, collection):
         said, predicted = (held >= tags.GIVEN) & (held <= tags.ACCEPTED), held == tags.PREDICTED
         values = np.where(held == tags.RULED_OUT, 0, np.nan_to_num(score) + np.float32(GIVEN) * said)
         rows, listed = own = np.nonzero((values >= LEAST_LISTED) | predicted)
@@ -25,7 +25,7 @@ def build_index(sources: Sources, collection: Collection) -> dict[str, Any]:
 
     vectors = backbone = None
     if step := next((name for name, node in sources.chain.items() if node.step == "backbone"), None):
-        backbone, shards = sources.chain[step].settings["backbone"], Shards(sources.shards[step])
+        backbone, shards = sources.chain[step].made_with["repository"], Shards(sources.shards[step])
         batches = ([ids[path] for path in paths[part]] for part in blocks(len(paths), 10_000))
         columns_of_vectors = map(np.asarray, shards.columns("vector", batches))
         vectors = np.concatenate([quantised(column[:, 0]) for column in columns_of_vectors])

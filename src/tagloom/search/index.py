@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tagloom.neural.checkpoints import BACKBONES, DINOV2, SIGLIP
 from tagloom.pipeline.artifacts import Artifact
 
 FILE = "search.npz"
@@ -20,7 +21,10 @@ class Index:
     def __init__(self, folder: Path) -> None:
         self.folder, self._file = folder, Artifact(folder / FILE)
         self.labels: list[str] = self._file.get("labels")
-        self.backbone: str | None = self._file.get("backbone")
+        # The weights' repository. Released indexes have the setting, and meant these by it.
+        earlier = {"fast": DINOV2, "accurate": SIGLIP}
+        known = earlier | {checkpoint.repository: checkpoint for checkpoint in BACKBONES.values()}
+        self.backbone = known.get(self._file.get("backbone"))
 
     @cached_property
     def paths(self) -> list[str]:

@@ -12,8 +12,7 @@ from tagloom.labels import names_of
 from tagloom.search.index import GIVEN, Index
 
 FITS = 0.25  # a word holds for an image from this probability up
-# The cosine at which a phrase is an even chance under the accurate backbone, and how fast that grows.
-TEXT_MIDPOINT, TEXT_STEEPNESS = 0.085, 80
+TEXT_STEEPNESS = 80  # how fast the log-odds of a phrase grow with its cosine
 
 
 class Hit(NamedTuple):
@@ -89,8 +88,8 @@ class Search:
         return terms
 
     def _free_text(self, unknown: str, typed: str) -> str:
-        advice = suggest(_fold(unknown), self._named)
-        if self.index.backbone != "accurate":
+        advice = suggest(_fold(unknown), self._named) if self._named else ""
+        if not (self.index.backbone and self.index.backbone.padding):
             raise TagloomError(
                 f"{unknown!r} is not a label. {advice} Free text needs a run with backbone=accurate."
             )
@@ -101,10 +100,11 @@ class Search:
     def _chances(self, term: str) -> np.ndarray:
         if labels := self._named.get(_fold(term)):
             return np.max([self.index.chances(label) for label in labels], axis=0)
-        from tagloom.neural.text import embed_text
+        from tagloom.neural.text import embed_words
 
-        cosines = self.index.cosines(embed_text([f"a photo of {term}."])[0])
-        return 1 / (1 + np.exp(TEXT_STEEPNESS * (TEXT_MIDPOINT - cosines)))
+        assert self.index.backbone is not None
+        cosines = self.index.cosines(embed_words([term], self.index.backbone)[0])
+        return 1 / (1 + np.exp(TEXT_STEEPNESS * (self.index.backbone.even_cosine - cosines)))
 
     def _likeness(self, image: Path) -> np.ndarray:
         """Cosines between the backbone's vectors or, without one, between label probabilities."""

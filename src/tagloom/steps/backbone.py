@@ -1,6 +1,6 @@
 """Features from a pretrained vision transformer."""
 
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -19,7 +19,7 @@ class Backbone(ImageStep):
     stage = "features"
     images_per_job = 750
 
-    backbone: Literal["fast", "accurate"] = "fast"
+    backbone: str = "fast"
     int8: bool = True
     tokens: int = Field(TOKENS, ge=36, le=1000)
     side: int = Field(384, ge=64)

@@ -16,7 +16,6 @@ from pydantic import BaseModel, ConfigDict
 from tagloom.errors import TagloomError
 from tagloom.inputs.content import read_content
 from tagloom.inputs.images import read_image
-from tagloom.labels import Labels
 
 Stage = Literal["segment", "features", "encode", "learn", "decide"]
 # One array for each image: stacked if their shapes agree, and otherwise a list.
@@ -86,6 +85,8 @@ class FittedStep(Step):
     """
 
     supervised: ClassVar[bool] = True
+    # It is also fitted on a sample of the unlabelled images, and its labels are an `Evidence`.
+    sees_unlabelled: ClassVar[bool] = False
     # It needs exactly one label on every image.
     classes_only: ClassVar[bool] = False
     # Its result is worth storing, and not working out again wherever it is read.
@@ -103,8 +104,8 @@ class FittedStep(Step):
         """Return the unfitted estimator. By default it is a bare object for `fit` to fill in."""
         return SimpleNamespace()
 
-    def fit(self, model: Any, labels: Labels, *inputs: Any, **_: Any) -> None:
-        """Fit the estimator in place."""
+    def fit(self, model: Any, labels: Any, *inputs: Any, **_: Any) -> None:
+        """Fit the estimator in place. `labels` is a `Labels`, with a row for each image in the inputs."""
         model.fit(*inputs, labels.matrix if self.supervised else None)
 
     def apply(self, model: Any, *inputs: Any, **_: Any) -> Column | dict[str, Column]:

@@ -6,9 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from tagloom.errors import TagloomError
-from tagloom.labels import Labels
+from tagloom.evidence import Evidence
 from tagloom.learn.calibration.decider import Decider
+from tagloom.neural.checkpoints import reads_text
 from tagloom.steps.base import Column, FittedStep
+from tagloom.typed_words import phrases_of
 
 
 class Calibrate(FittedStep):
@@ -16,35 +18,38 @@ class Calibrate(FittedStep):
 
     stage = "decide"
     fits_on_held_out = True
+    sees_unlabelled = True
     images_per_job = 2500  # its jobs also apply every step before it that is not stored
 
-    task: str = "tagging"
+    task: str = "auto"
     rank_for_words: int | None = Field(5, ge=1)
     own_order: bool = False
     precision: float | None = Field(None, gt=0, lt=1)
     doubt: float | None = Field(None, ge=0, lt=1)
+    bounded: bool = False
+    min_examples: int = Field(3, ge=1)
+    backbone: str = "fast"
+    words: tuple[str, ...] = ()
 
     def output_names(self) -> tuple[str, ...]:
         return ("score", "rank", "kept")
 
     def estimator(self) -> Decider:
-        doubt = self.doubt if self.doubt is not None else 0.07 if self.precision else 0.135
-        exclusive = self.task == "classification"
-        return Decider(
-            exclusive=exclusive,
-            words=self.rank_for_words,
-            own_order=self.own_order,
-            precision=self.precision,
-            doubt=doubt,
-        )
+        exclusive = None if self.task == "auto" else self.task == "classification"
+        settings = self.model_dump(include={"own_order", "precision", "doubt", "bounded", "min_examples"})
+        return Decider(exclusive, self.rank_for_words, **settings)
 
-    def fit(self, model: Decider, labels: Labels, *inputs: np.ndarray) -> None:
+    def fit(self, model: Decider, labels: Evidence, *inputs: np.ndarray) -> None:
         if np.ndim(inputs[0]) != 2 or any(
             np.shape(kind[0]) not in ((len(labels.names),), ()) for kind in inputs
         ):
             raise TagloomError("calibrate reads a score for each label. Put a learner before it.")
         scores, typical = _sorted(inputs)
-        model.fit(scores, labels.matrix, typical)
+        # A word needs no example if the text step is among those that are read.
+        words = (
+            phrases_of(self.words, labels.names) if reads_text(self.backbone) and scores.shape[2] > 1 else {}
+        )
+        model.fit(scores, labels, typical, [name in words for name in labels.names])
 
     def apply(self, model: Decider, *inputs: np.ndarray) -> dict[str, Column]:
         return model.decide(*_sorted(inputs))._asdict()

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from tagloom.labels import YES, Labels
 from tagloom.learn.cluster.concepts import ConceptCodebook
+from tagloom.neural.checkpoints import checkpoint_of, reads_text
 from tagloom.neural.naming import nearest_phrases
 from tagloom.neural.text import prepare_text
 from tagloom.steps.base import FittedStep
@@ -34,8 +35,8 @@ class Concepts(FittedStep):
     seed: int = 0
 
     def prepare(self) -> None:
-        if self.backbone == "accurate":
-            prepare_text()
+        if reads_text(self.backbone):
+            prepare_text(checkpoint_of(self.backbone))
 
     def estimator(self) -> ConceptCodebook:
         return ConceptCodebook(self.size, self.context, self.whitening, self.seed)
@@ -50,9 +51,10 @@ class Concepts(FittedStep):
         model.example_masks_ = np.array(
             [[_square(maps[i] == r) for i, r in best[:EXAMPLES]] for best in shown]
         )
-        if self.backbone == "accurate":
+        if reads_text(self.backbone):
             names = nearest_phrases(
-                np.array([np.mean([vectors[i][r] for i, r in best], axis=0, dtype=float) for best in shown])
+                np.array([np.mean([vectors[i][r] for i, r in best], axis=0, dtype=float) for best in shown]),
+                checkpoint_of(self.backbone),
             )
         else:
             names = [_words_with(labels, best) for best in images]

@@ -16,6 +16,7 @@ class Granules(FittedStep):
 
     stage = "decide"
     supervised = False
+    sees_unlabelled = True
 
     classes: int | None = Field(None, ge=1)
     alpha: float = Field(2, ge=0)

@@ -4,48 +4,60 @@ import numpy as np
 from pydantic import Field
 
 from tagloom.errors import TagloomError
-from tagloom.labels import Labels
-from tagloom.learn.kernels.novelty import FadingKernelTagger
+from tagloom.evidence import Evidence
+from tagloom.learn.kernels.open_set import OpenSetTagger, Scores
+from tagloom.learn.kernels.solver import Solver
 from tagloom.steps.base import Column, ScoringStep
-
-PLAINLY_TYPICAL = 0.46  # the best score times the cosine with the nearest example
 
 
 class KernelRidge(ScoringStep):
-    """Gives a score for each label, and in `typical` how plainly the image belongs to its best."""
+    """Reads unit vectors, and perhaps the `text` step. Gives a score for each label.
+
+    `relative` allows for the photos that show a label and were not given it. `typical` says how plainly an
+    image shows any label at all.
+    """
 
     leaves_one_out = True
+    sees_unlabelled = True
 
     gamma: float = Field(1, gt=0)
-    ridge: float = Field(0.05, gt=0)
+    ridge: float | None = Field(None, gt=0)
     max_exact: int = Field(10_000, ge=2)
     landmarks: int = Field(6000, ge=2)
     seed: int = 0
 
     def output_names(self) -> tuple[str, ...]:
-        return ("value", "typical")
+        return ("value", "relative", "typical")
 
-    def estimator(self) -> FadingKernelTagger:
-        return FadingKernelTagger(self.gamma, self.ridge, self.max_exact, self.landmarks, self.seed)
+    def estimator(self) -> OpenSetTagger:
+        return OpenSetTagger(Solver(self.gamma, self.max_exact, self.landmarks, self.seed), self.ridge)
 
-    def apply(self, model: FadingKernelTagger, vectors: np.ndarray) -> dict[str, Column]:
-        return _outputs(*model.scores_and_nearest(vectors))
+    def apply(
+        self, model: OpenSetTagger, vectors: np.ndarray, text: np.ndarray | None = None
+    ) -> dict[str, Column]:
+        return _outputs(model.scores(vectors, text))
 
-    def left_out(self, model: FadingKernelTagger) -> dict[str, Column]:
-        return _outputs(model.left_out_, model.left_out_nearest_)
+    def left_out(self, model: OpenSetTagger) -> dict[str, Column]:
+        return _outputs(model.left_out_)
 
-    def fit(self, model: FadingKernelTagger, labels: Labels, vectors: np.ndarray) -> None:
+    def fit(
+        self, model: OpenSetTagger, labels: Evidence, vectors: np.ndarray, text: np.ndarray | None = None
+    ) -> None:
         if np.ndim(vectors[0]) != 1 or not np.allclose(np.linalg.norm(vectors, axis=1).max(), 1, atol=1e-3):
             raise TagloomError(
                 "kernel-ridge reads one unit vector an image. Put a `normalise` step before it."
             )
-        model.fit(vectors, labels.matrix)
+        model.fit(vectors, labels, text)
+
+    def figures(self, model: OpenSetTagger) -> dict[str, float]:
+        return {"ridge": model.ridge_}
 
 
-def _outputs(scores: np.ndarray, nearest: np.ndarray) -> dict[str, Column]:
+def _outputs(scores: Scores) -> dict[str, Column]:
     return {
-        "value": rough_log_odds(scores),
-        "typical": (scores.max(axis=1) * nearest / PLAINLY_TYPICAL).astype(np.float32),
+        "value": rough_log_odds(scores.plain),
+        "relative": rough_log_odds(scores.relative),
+        "typical": (scores.relative.max(axis=1, initial=0) * scores.nearest).astype(np.float32),
     }
 
 

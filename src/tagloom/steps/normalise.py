@@ -9,6 +9,7 @@ class Normalise(FittedStep):
 
     stage = "encode"
     supervised = False
+    sees_unlabelled = True
 
     def estimator(self) -> PartNormaliser:
         return PartNormaliser()

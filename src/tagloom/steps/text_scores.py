@@ -5,47 +5,55 @@ from types import SimpleNamespace
 import numpy as np
 
 from tagloom.labels import LEVEL, Labels
+from tagloom.learn.kernels.plateaus import mean_of_best
 from tagloom.learn.normalise import unit
-from tagloom.neural.text import embed_text, prepare_text
+from tagloom.neural.checkpoints import checkpoint_of, reads_text
+from tagloom.neural.text import embed_subjects, embed_words, prepare_text
 from tagloom.steps.base import ScoringStep
+from tagloom.typed_words import phrases_of
 
-# The mean and deviation of the cosine between a photograph and a word that has nothing to do with it.
-USUAL_MEAN, USUAL_SPREAD = 0.003, 0.025
-WEIGHT_OF_USUAL = 20
-# A word with no example may be in no image at all, so it must also fit well outright: by this much
-# for each deviation that it is given.
-POOR_FIT, FIT_PER_DEVIATION = 0.05, 0.012
+# A word's fit is its cosine with a photo, less this share of that of the everyday subject that fits best.
+RIVAL_SHARE = 0.5
+POOR_FIT, PLAIN_FIT = 0.02, 0.067  # the fit of a word that has nothing to do with a photo, and of a true one
+WEIGHT_OF_POOR = 20
 
 
 class TextScores(ScoringStep):
-    """Reads the backbone's `vector`, and gives how far each word stands above its usual fit.
+    """Reads the backbone's `vector`, and gives how well each word fits: 0 as usual, and 1 at its best.
 
-    Only the `accurate` backbone has a text tower; with `fast` the step is left out.
+    A word may suit no image at all, so its best counts as 1 only if it fits well outright. The step is
+    left out if the backbone has no text tower.
     """
 
     supervised = False
+    sees_unlabelled = True
 
     backbone: str = "fast"
     words: tuple[str, ...] = ()
     prompt: str = "a photo of {}."
 
     def needed(self) -> bool:
-        return self.backbone == "accurate"
+        return reads_text(self.backbone)
 
     def prepare(self) -> None:
-        prepare_text()
+        prepare_text(checkpoint_of(self.backbone))
 
     def fit(self, model: SimpleNamespace, labels: Labels, vectors: np.ndarray) -> None:
-        words = [name.split(LEVEL)[-1].replace("_", " ") for name in labels.names]
-        model.words_ = embed_text([self.prompt.replace("{}", word) for word in words])
-        unseen = {word.casefold() for word in self.words}
-        model.unseen_ = np.array([name.casefold() in unseen for name in labels.names])
-        cosines = unit(vectors[:, 0]) @ model.words_.T
-        own = len(cosines) / (len(cosines) + WEIGHT_OF_USUAL)
-        model.mean_ = own * cosines.mean(axis=0) + (1 - own) * USUAL_MEAN
-        model.spread_ = own * cosines.std(axis=0) + (1 - own) * USUAL_SPREAD
+        checkpoint, phrases = checkpoint_of(self.backbone), phrases_of(self.words, labels.names)
+        words = [phrases.get(name) or name.split(LEVEL)[-1].replace("_", " ") for name in labels.names]
+        model.words_ = embed_words(words, checkpoint, self.prompt)
+        model.subjects_ = embed_subjects(checkpoint)
+        fits = _fits(model, vectors)
+        own = len(fits) / (len(fits) + WEIGHT_OF_POOR)
+        usual = np.minimum(own * np.median(fits, axis=0) + (1 - own) * POOR_FIT, 2 * POOR_FIT)
+        best = np.maximum(mean_of_best(fits), usual + POOR_FIT)
+        model.zeros_ = np.stack([usual, np.full_like(usual, POOR_FIT)])
+        model.spans_ = np.stack([best - usual, np.full_like(usual, PLAIN_FIT - POOR_FIT)])
 
     def apply(self, model: SimpleNamespace, vectors: np.ndarray) -> np.ndarray:
-        cosines = unit(vectors[:, 0]) @ model.words_.T
-        most = np.where(model.unseen_, (cosines - POOR_FIT) / FIT_PER_DEVIATION, np.inf)
-        return np.minimum((cosines - model.mean_) / model.spread_, most)
+        return ((_fits(model, vectors)[:, None] - model.zeros_) / model.spans_).min(axis=1).astype(np.float32)
+
+
+def _fits(model: SimpleNamespace, vectors: np.ndarray) -> np.ndarray:
+    summaries = unit(vectors[:, 0])
+    return summaries @ model.words_.T - RIVAL_SHARE * (summaries @ model.subjects_.T).max(axis=1)[:, None]

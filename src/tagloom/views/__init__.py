@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tagloom.pipeline.chain import Chain
+from tagloom.pipeline.chain import Chain, scoring_steps
 
 if TYPE_CHECKING:
     from tagloom.pipeline.model import Model
@@ -23,8 +23,8 @@ VIEWS = {
 def views_of(model: "Model") -> list["View"]:
     """Return a view of each of the model's steps that has one."""
     views = []
-    for name, node in model.chain.items():
-        if node.step in VIEWS:
+    for name in scoring_steps(model.chain):
+        if (node := model.chain[name]).step in VIEWS:
             module, _, view = VIEWS[node.step][0].partition(":")
             views.append(getattr(import_module(f"{__name__}.{module}"), view)(model, name))
     return views
@@ -32,4 +32,4 @@ def views_of(model: "Model") -> list["View"]:
 
 def view_files(chain: Chain) -> list[str]:
     """Name the files that a method's views will write."""
-    return [file for node in chain.values() if node.step in VIEWS for file in VIEWS[node.step][1]]
+    return [file for name in scoring_steps(chain) for file in VIEWS.get(chain[name].step, ("", ()))[1]]

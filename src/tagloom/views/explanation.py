@@ -10,6 +10,7 @@ from scipy.special import logit
 from tagloom.pipeline.batch import Batch
 from tagloom.pipeline.chain import FINAL, source
 from tagloom.pipeline.model import Model, veto
+from tagloom.report.verdicts import HELD_BACK
 from tagloom.views import views_of
 from tagloom.views.base import Reason
 
@@ -57,7 +58,9 @@ class Explainer:
         reasons, base = [], None
         for view in self.views:
             evidence = view.evidence(self.batch, row, label)
-            if evidence.base is not None and {view.name} == set(map(source, reads)):
+            if evidence.base is not None and {view.name} == {
+                source(r) for r in reads if not r.endswith(".typical")
+            }:
                 slope = float(decider.slopes_[label, 0])
                 base = slope * evidence.base + float(decider.intercepts_[label])
                 evidence.reasons = [replace(r, weight=slope * r.weight) for r in evidence.reasons]
@@ -73,7 +76,20 @@ class Explainer:
             reasons.append(
                 Reason("the run scored this labelled photo with rules learned without it", float(shift))
             )
+        if not kept and origin is None and (why := self._why_not(label, score)):
+            reasons.append(Reason(why, 0))
         return Explanation(self.model.labels[label], score, kept, base, reasons, origin)
+
+    def _why_not(self, label: int, score: float) -> str:
+        """Say why a likely tag was not kept."""
+        decider = self.model.estimators[FINAL]
+        if doubt := decider.doubts_[label]:
+            return f"the label is held back: {HELD_BACK[doubt]}"
+        if score < decider.thresholds_[label]:
+            return ""
+        return (
+            "but the photo is too unlike the examples, another label fits it better, or you left this one out"
+        )
 
     def _outcome(self, row: int, label: int) -> Outcome:
         score, kept = (self.batch[f"{FINAL}.{output}"][row, label] for output in ("score", "kept"))

@@ -18,13 +18,15 @@ class NeighboursView(View):
 
     def evidence(self, batch: Batch, row: int, label: int) -> Evidence:
         model, vector = self.estimator, batch[self.node.reads[0]][row : row + 1]
+        fading = float(model.fading(model.nearest(vector := model.smoothed(vector))[0])[0])
         likeness = model.points_ @ vector[0]
         images, reasons = list(self.model.examples), []
-        near = np.argsort(-likeness, kind="stable")[:NEAREST]
-        near = near[[images[point] != batch.images[row] for point in model.point_rows_[near]]]
-        kernel = np.exp(model.gamma * (model.points_[near] @ model.points_[near].T - 1))
+        examples = np.flatnonzero(model.point_rows_ < len(images))
+        near = examples[np.argsort(-likeness[examples], kind="stable")[:NEAREST]]
+        near = near[np.array([images[point] != batch.images[row] for point in model.point_rows_[near]], bool)]
+        kernel = np.exp(model.solver.gamma * (model.points_[near] @ model.points_[near].T - 1))
         shares = np.linalg.solve(
-            kernel + model.ridge * np.eye(len(near)), np.exp(model.gamma * (likeness[near] - 1))
+            kernel + model.ridge_ * np.eye(len(near)), np.exp(model.solver.gamma * (likeness[near] - 1))
         )
         shares *= model.point_labels_[near, label]
         for best in np.argsort(-shares, kind="stable")[:SHOWN]:
@@ -32,8 +34,10 @@ class NeighboursView(View):
                 image = images[model.point_rows_[near[best]]]
                 text = f"it looks like {self.model.examples[image]} (likeness {likeness[near[best]]:.2f})"
                 reasons.append(Reason(text, float(shares[best]), terms=[Term("", examples=[Picture(image)])]))
-        if (fade_factor := float(model.fade_factor(vector)[0])) < 0.9:
+        if fading < 0.9:
             reasons.append(
-                Reason("but it is unlike any labelled image, which lowers every score", fade_factor - 1)
+                Reason(
+                    "but it is unlike any image that was learned from, which lowers every score", fading - 1
+                )
             )
         return Evidence(reasons)

@@ -5,11 +5,11 @@ from tagloom.views.base import Evidence, Reason, View
 
 
 class TextView(View):
-    """Speaks up when the label's name fits the image unusually well, or when nothing else can."""
+    """Speaks up when the label's name fits the image unusually well."""
 
     def evidence(self, batch: Batch, row: int, label: int) -> Evidence:
         fit = float(batch[self.name][row, label])
-        if fit < 1:
+        if fit < 0.5:
             return Evidence([])
-        text = f"the word “{self.model.labels[label]}” fits it {fit:.1f} deviations better than usual"
-        return Evidence([Reason(text, fit)])
+        how = "about as well as any photo" if fit > 0.8 else "better than most photos"
+        return Evidence([Reason(f"it fits the word “{self.model.labels[label]}” {how}", fit)])

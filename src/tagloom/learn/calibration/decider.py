@@ -4,15 +4,23 @@ from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 
-from tagloom.labels import YES
-from tagloom.learn.calibration.probabilities import LabelCalibrator
-from tagloom.learn.calibration.thresholds import choose_thresholds, precise_thresholds
+from tagloom.evidence import Evidence
+from tagloom.labels import NO, YES
+from tagloom.learn.calibration.doubts import IMPRECISE, doubts
+from tagloom.learn.calibration.probabilities import LabelCalibrator, given_omission
+from tagloom.learn.calibration.thresholds import least_typical, likely_threshold, precise_thresholds
 from tagloom.metrics import annotation_scores
 
 RARITIES = (0, 0.25, 0.5, 0.75)
 OFFSETS = (0, 0.03, 0.1)
 JUDGED_TOGETHER = 500
+THOROUGH = 0.8  # from this propensity up, a label that is left out is taken to be absent
+# Strangers are expected more where there are too few unlabelled images to tell how common they are.
+USUAL_DOUBT, BLIND_DOUBT, TELLING = 0.05, 0.15, 50
+# A bounded score must reach BOUND: less so for a label with examples, and less again if it is often left out.
+BOUND, FOR_EXAMPLES, FOR_OMISSIONS, STEEPER = 1.5, 0.4, 1.8, 2
 
 
 class Decisions(NamedTuple):
@@ -24,95 +32,134 @@ class Decisions(NamedTuple):
 
 
 class Decider(LabelCalibrator):
-    """Calibrate held-out scores, and use them to choose thresholds and a ranking of the labels.
+    """Calibrates held-out scores, and uses them to choose thresholds and a ranking of the labels.
 
     Parameters
     ----------
-    independence : float, default=0.5
-        As in `LabelCalibrator`.
-    exclusive : bool, default=False
-        Whether an image has at most one label, so that only its first-ranked label can be kept.
+    exclusive : bool or None, default=None
+        Whether an image has at most one of the given labels. None means that it has if no image was
+        given two and few labels seem to have been left out.
     words : int or None, default=5
         Rank by ``(probability - offset) / frequency ** rarity``, with the offset and rarity that give
         the best mean F1 per label when each image gets this many labels. None ranks by probability.
     own_order : bool, default=False
         Whether to rank by the learner's uncalibrated scores instead, as the published baselines do.
     precision : float or None, default=None
-        The target precision of each label's kept tags. None maximises F1.
-    doubt : float, default=0
-        Applies if `exclusive` is set and `fit` is given each image's typicality. No tag is kept for an
-        image whose typicality is below this quantile of the training images' and also below 1.
+        The share of each label's kept tags that must be right. None keeps the tags that are likely.
+    doubt : float or None, default=None
+        The share of the examples that is too untypical to be tagged. None means 5% of exclusive labels'.
+    bounded : bool, default=False
+        Whether the first kind of score has taken unlabelled images into account. Calibration sees the
+        labelled ones alone, so it may then lower that score freely but raise it only a little.
+    min_examples : int, default=3
+        A label with fewer independent examples is held back.
     """
 
     def __init__(
         self,
-        independence: float = 0.5,
-        exclusive: bool = False,
+        exclusive: bool | None = None,
         words: int | None = 5,
         own_order: bool = False,
         precision: float | None = None,
-        doubt: float = 0,
+        doubt: float | None = None,
+        bounded: bool = False,
+        min_examples: int = 3,
     ) -> None:
-        self.independence = independence
-        self.exclusive = exclusive
-        self.words = words
-        self.own_order = own_order
-        self.precision = precision
-        self.doubt = doubt
+        self.exclusive, self.words, self.own_order = exclusive, words, own_order
+        self.precision, self.doubt, self.bounded, self.min_examples = precision, doubt, bounded, min_examples
 
-    def fit(self, X: Any, y: Any, typical: np.ndarray | None = None) -> Self:
-        """Fit on held-out scores and their yes/no/unknown matrix."""
-        labels = np.asarray(y)
-        chances = super().fit(X, labels).predict_proba(X)
-        examples = (labels == YES).sum(axis=0)
-        held_out = np.where(examples > 1, chances, np.nan)
-        if self.exclusive:
-            held_out *= ~(held_out < np.nan_to_num(chances).max(axis=1, keepdims=True))
-        self.thresholds_ = (
-            precise_thresholds(held_out, labels, self.precision)
-            if self.precision
-            else choose_thresholds(held_out, labels)
-        )
-        self.least_typical_ = -np.inf
-        if self.exclusive and typical is not None and np.isfinite(typical).any():
-            self.least_typical_ = min(float(np.nanquantile(typical, self.doubt, method="lower")), 1)
-        self.examples_ = np.where(examples > 0, examples, np.median(examples[examples > 0]))
-        self.rarity_, self.offset_ = 0.0, 0.0
-        scored = np.flatnonzero(np.isfinite(chances).any(axis=1))[: 20 * JUDGED_TOGETHER]
-        if self.words and not self.exclusive and labels.shape[1] > 2 * self.words and len(scored):
-            self.rarity_, self.offset_ = self._best_order(
-                np.nan_to_num(chances[scored]), labels[scored], self.words
-            )
+    def fit(self, X: Any, evidence: Evidence, typical: np.ndarray | None = None, named: Any = False) -> Self:
+        """Fit on held-out scores. Labels that are `named` are known to the scores without any example."""
+        X, matrix, given = np.atleast_3d(X), evidence.matrix, evidence.volunteered
+        super().fit(X, evidence)
+        chosen = (matrix == YES) & ~evidence.stated
+        propensity = float(self.propensities_[given].mean()) if given.any() else 1
+        exclusive = self.exclusive
+        if exclusive is None:
+            exclusive = propensity >= THOROUGH and given.sum() > 1 and chosen.sum(axis=1).max() == 1
+        self.rivals_ = given & exclusive
+        self.leniency_ = given * (FOR_EXAMPLES + FOR_OMISSIONS * (1 - self.propensities_))
+
+        typical = self._typical(X, typical)
+        usual = USUAL_DOUBT if np.sum(~evidence.labelled) >= TELLING else BLIND_DOUBT
+        doubt = usual * exclusive if self.doubt is None else self.doubt
+        self.least_typical_ = least_typical(typical[chosen.any(axis=1)], typical[~evidence.labelled], doubt)
+        self.doubts_ = np.where(named, "", doubts(X[..., 0], evidence, self.min_examples)).tolist()
+        self._choose_thresholds(X, evidence, typical, propensity)
+        self._choose_order(X, evidence)
         return self
 
     def decide(self, X: Any, typical: np.ndarray | None = None) -> Decisions:
         """Return probabilities, ranks from 1, and which tags are kept."""
-        chances = self.predict_proba(X)
-        priority = (
-            np.atleast_3d(X)[..., 0]
-            if self.own_order
-            else self._priority(chances, self.rarity_, self.offset_)
-        )
+        X = np.atleast_3d(X)
+        priority = X[..., 0] if self.own_order else self._priority(X, self.rarity_, self.offset_)
         order = np.argsort(-priority, axis=1, kind="stable")
         rank = np.empty(order.shape, np.int16)
         np.put_along_axis(rank, order, np.arange(1, order.shape[1] + 1), axis=1)
-        kept = chances >= self.thresholds_
-        if self.exclusive:
-            kept &= rank == 1
-        if typical is not None:
-            kept[typical < self.least_typical_] = False
+        chances = self.chances(X)
+        kept = (chances >= self.thresholds_) & self._eligible(X, self._typical(X, typical), priority)
         return Decisions(chances.astype(np.float32), rank, kept)
 
-    def _priority(self, chances: np.ndarray, rarity: float, offset: float) -> np.ndarray:
+    def chances(self, X: np.ndarray) -> np.ndarray:
+        """Return each label's probability on an image of which nothing else is known."""
+        odds = self.log_odds(X)
+        if self.bounded:
+            bound = X[..., 0] + self.leniency_
+            odds = np.minimum(odds, bound + STEEPER * np.maximum(bound - BOUND, 0))
+        return expit(odds)
+
+    def _typical(self, X: np.ndarray, typical: np.ndarray | None) -> np.ndarray:
+        return X[..., 0].max(axis=1, initial=-np.inf) if typical is None else typical
+
+    def _eligible(self, X: np.ndarray, typical: np.ndarray, priority: np.ndarray) -> np.ndarray:
+        """What a tag needs besides its probability, whatever precision is asked."""
+        best = np.where(self.rivals_, priority, -np.inf).max(axis=1, keepdims=True, initial=-np.inf)
+        eligible = ~self.rivals_ | (priority >= best)
+        eligible &= (typical >= self.least_typical_)[:, None] | (self.propensities_ == 0)
+        return eligible & (X[..., 0] + self.leniency_ >= BOUND) if self.bounded else eligible
+
+    def _choose_thresholds(
+        self, X: np.ndarray, evidence: Evidence, typical: np.ndarray, propensity: float
+    ) -> None:
+        chances = self.chances(X) * self._eligible(X, typical, self.log_odds(X))
+        likely = likely_threshold(
+            chances[:, np.equal(self.doubts_, "")] if self.doubts_ else chances, propensity
+        )
+        self.thresholds_ = np.full(chances.shape[1], likely)
+        if self.precision:
+            omitted = (evidence.matrix == NO) & ~evidence.stated & (propensity < THOROUGH)
+            credit = np.where(omitted, given_omission(chances, self.propensities_), 0)
+            # Probabilities that are spread evenly above this have the precision as their mean.
+            lowest = max(2 * self.precision - 1, likely if self.rivals_.any() else 0.3)
+            self.thresholds_ = precise_thresholds(chances, evidence.matrix, credit, self.precision, lowest)
+            unreached = zip(self.doubts_, np.isinf(self.thresholds_), strict=True)
+            self.doubts_ = [doubt or (IMPRECISE if out else "") for doubt, out in unreached]
+        self.thresholds_[[bool(doubt) for doubt in self.doubts_]] = np.inf
+
+    def _priority(self, X: np.ndarray, rarity: float, offset: float) -> np.ndarray:
+        return self._weighed(expit(self.log_odds(X)), rarity, offset)
+
+    def _weighed(self, chances: np.ndarray, rarity: float, offset: float) -> np.ndarray:
         return (chances - offset) / self.examples_**rarity
 
-    def _best_order(self, chances: np.ndarray, labels: np.ndarray, words: int) -> tuple[float, float]:
+    def _choose_order(self, X: np.ndarray, evidence: Evidence) -> None:
+        examples = evidence.examples
+        self.examples_ = np.where(
+            examples > 0, examples, np.median(examples[examples > 0]) if examples.any() else 1
+        )
+        self.rarity_, self.offset_, words = 0.0, 0.0, self.words or 0
+        rows = np.flatnonzero(np.isfinite(X).all(axis=2).any(axis=1) & evidence.labelled)[
+            : 20 * JUDGED_TOGETHER
+        ]
+        chances, labels = np.nan_to_num(expit(self.log_odds(X[rows]))), evidence.matrix[rows]
+        if not words or len(examples) <= 2 * words or (labels == YES).sum(axis=1).max(initial=0) <= 1:
+            return
         groups = -(-len(labels) // JUDGED_TOGETHER)
 
         def f1(choice: tuple[float, float]) -> float:
-            best = np.argpartition(-self._priority(chances, *choice), words, axis=1)[:, :words]
+            best = np.argpartition(-self._weighed(chances, *choice), words, axis=1)[:, :words]
             given = np.zeros(chances.shape, bool)
             np.put_along_axis(given, best, True, axis=1)
             return sum(annotation_scores(given[g::groups], labels[g::groups])["f1"] for g in range(groups))
 
-        return max(product(RARITIES, OFFSETS), key=f1)
+        self.rarity_, self.offset_ = max(product(RARITIES, OFFSETS), key=f1)

@@ -1,98 +1,114 @@
-"""From scores to probabilities, even for labels with a handful of examples."""
+"""From scores to probabilities, even for labels with a handful of examples, many of them left out."""
 
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
+from tagloom.evidence import Evidence
 from tagloom.labels import UNKNOWN, YES
 from tagloom.learn.calibration.logistic import fit_logistic
 
-MOST_NEGATIVES = 2_000_000  # with more negatives, the shared curve is fitted on a weighted sample
+MOST_NEGATIVES, PLAINLY_NOT = 200_000, -3  # beyond so many, those that score below this are sampled
 LEAST_SLOPE = 0.05
+USUAL_SPREAD = 2  # of log-odds
 NEVER = -20  # the log-odds of a label with no example and no other evidence
+USUAL_PROPENSITY = 1.5  # the logit of the propensity that is assumed until the labels show another
+ROUNDS, SETTLED = 8, 0.01  # curves and propensities are fitted in turn, until the latter move less than this
+SUREST = 0.97  # no score is believed beyond this against the user's own labels
 
 
-class LabelCalibrator(BaseEstimator):
-    """Fit a logistic calibration curve for each label, shrunk toward a curve shared by similar labels.
+class LabelCalibrator:
+    """Fits a logistic curve and a propensity for each label, shrunk toward those of similar labels.
 
-    The shared curve depends on the label's frequency. Scores have the shape (samples, labels), or
-    (samples, labels, kinds) for several kinds of evidence. They must be held-out scores, and NaN marks
-    a missing one. The prior treats the first kind as log-odds. A label with no example is calibrated
-    from the other kinds alone, if there are any.
+    The curve gives the probability that a label applies, and the propensity how often the user then gives
+    it. They can be told apart because the share of labelled photos levels off at the propensity.
 
-    Parameters
-    ----------
-    independence : float, default=0.5
-        How far a label's curve may deviate from the shared one. 0 uses the shared curve unchanged.
-
-    Attributes
-    ----------
-    slopes_, intercepts_ : ndarray of shape (n_labels, n_kinds) and (n_labels,)
-        The log-odds are ``(scores * slopes_).sum(-1) + intercepts_``.
+    Scores have the shape (images, labels), or (images, labels, kinds) for several kinds of evidence. They
+    must be held-out scores, and NaN marks a missing one. The prior takes the first kind for log-odds.
     """
 
-    def __init__(self, independence: float = 0.5) -> None:
-        self.independence = independence
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit on held-out scores and their yes/no/unknown matrix."""
-        scores, labels = np.atleast_3d(X), np.asarray(y)
-        examples = (labels == YES).sum(axis=0)
-        # Skip labels with one example: its held-out score came from a model that had no example at all.
-        usable = (labels != UNKNOWN) & np.isfinite(scores).all(axis=2) & (examples > 1)
-        frequency = np.log(np.maximum(examples, 2))
-        frequency -= frequency[examples > 0].mean()
-
-        curves = _shared_curves(scores, labels, usable, frequency)
-        if self.independence > 0:
-            for label in np.flatnonzero(examples > 1):
-                rows = usable[:, label]
-                curves[label] = self._own_curve(curves[label], scores[rows, label], labels[rows, label])
+    def fit(self, X: Any, evidence: Evidence) -> Self:
+        """Fit on held-out scores."""
+        scores, given = np.atleast_3d(X), evidence.volunteered
+        # A lone example's held-out score came from a model that had no example at all.
+        usable = (evidence.matrix != UNKNOWN) & np.isfinite(scores).all(axis=2) & (evidence.examples > given)
+        curves = np.zeros((len(given), scores.shape[2] + 2))
+        for labels in filter(np.any, (given, ~given)):
+            curves[labels] = _curves(scores, evidence, usable & labels, labels)[labels]
         curves[:, 0] = np.maximum(curves[:, 0], LEAST_SLOPE)
-        if (examples == 0).any() and scores.shape[2] > 1:
-            curves[examples == 0] = np.r_[
-                0, _shared_curves(scores[..., 1:], labels, usable, 0 * frequency)[0]
-            ]
-        else:
-            curves[examples == 0] = np.r_[np.zeros(scores.shape[2]), NEVER]
-        self.slopes_, self.intercepts_ = curves[:, :-1], curves[:, -1]
+        if scores.shape[2] == 1:
+            curves[evidence.examples == 0] = 0, NEVER, 0
+        self.slopes_, self.intercepts_ = curves[:, :-2], curves[:, -2]
+        self.propensities_ = np.where(given, expit(curves[:, -1]), 0)
         return self
 
     def log_odds(self, X: Any) -> np.ndarray:
-        """Return (samples, labels) log-odds."""
-        check_is_fitted(self)
+        """Return (images, labels) log-odds."""
         return np.einsum("ilk,lk->il", np.atleast_3d(X), self.slopes_) + self.intercepts_
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each label's probability. Labels are independent, so rows need not sum to 1."""
-        return expit(self.log_odds(X))
 
-    def _own_curve(self, shared: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Stretch and shift the shared curve's log-odds."""
-        X = np.column_stack([scores @ shared[:-1] + shared[-1], np.ones(len(scores))])
-        precision = np.diag([9.0, 1.0]) / self.independence**2
-        stretch, shift = fit_logistic(X, labels == YES, np.ones(len(X)), np.array([1.0, 0]), precision)
-        curve = shared * max(stretch, LEAST_SLOPE)
-        curve[-1] += shift
-        return curve
+def given_omission(chances: np.ndarray, propensities: np.ndarray) -> np.ndarray:
+    """Return the probability that a label applies although the user left it out."""
+    chances = np.where(propensities > 0, np.minimum(chances, SUREST), chances)
+    return chances * (1 - propensities) / (1 - chances * propensities)
+
+
+def _curves(scores: np.ndarray, evidence: Evidence, usable: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return each label's slopes, intercept and logit of propensity."""
+    deviations = np.zeros(len(labels))
+    for _ in range(ROUNDS):
+        shared = _shared_curves(scores, evidence, usable, labels, deviations)
+        curves = shared.copy()
+        for label in np.flatnonzero(usable.any(axis=0)):
+            own = usable[:, label], label
+            curves[label] = _own_curve(
+                shared[label], scores[own], evidence.matrix[own] == YES, evidence.stated[own]
+            )
+        moved = np.abs(expit(curves[:, -1]) - expit(shared[:, -1] + deviations))
+        deviations = curves[:, -1] - shared[:, -1]
+        if np.average(moved, weights=labels * (evidence.examples + 1)) < SETTLED:
+            break
+    return curves
+
+
+def _own_curve(shared: np.ndarray, scores: np.ndarray, yes: np.ndarray, stated: np.ndarray) -> np.ndarray:
+    """Stretch and shift the shared curve's log-odds, and shift its propensity."""
+    X = np.column_stack([scores @ shared[:-2] + shared[-2], np.ones(len(scores))])
+    prior, precision, offsets = np.array([1, 0, shared[-1]]), np.diag([36, 4, 2]), np.where(stated, np.inf, 0)
+    stretch, shift, propensity = fit_logistic(X, yes, np.ones(len(X)), prior, precision, offsets)
+    curve = shared * max(stretch, LEAST_SLOPE)
+    curve[-2:] = curve[-2] + shift, propensity
+    return curve
 
 
 def _shared_curves(
-    scores: np.ndarray, labels: np.ndarray, usable: np.ndarray, frequency: np.ndarray
+    scores: np.ndarray, evidence: Evidence, usable: np.ndarray, labels: np.ndarray, deviations: np.ndarray
 ) -> np.ndarray:
-    """Return (labels, kinds + 1) slopes and intercepts, each a linear function of `frequency`."""
+    """Fit one propensity, from which labels have these deviations, and a curve that varies with frequency."""
+    frequency = np.log(np.maximum(evidence.examples, 2))
+    frequency -= frequency[labels].mean()
     stride = max(1, -(-int(usable.sum()) // MOST_NEGATIVES))
-    sampled = np.equal.outer(np.arange(len(labels)) % stride, np.arange(labels.shape[1]) % stride)
-    rows, columns = np.nonzero(usable & (sampled | (labels == YES)))
-    yes = labels[rows, columns] == YES
-    plain = np.column_stack([scores[rows, columns], np.ones(len(rows))])
+    sampled = np.equal.outer(np.arange(len(usable)) % stride, np.arange(len(labels)) % stride)
+    whole = (evidence.matrix == YES) | (scores[..., 0] > PLAINLY_NOT)
+    if np.sum(usable & whole) > 10 * MOST_NEGATIVES:
+        whole = evidence.matrix == YES
+    pairs = np.nonzero(usable & (sampled | whole))
+    plain = np.column_stack([scores[pairs], np.ones(len(pairs[0]))])
+    X, size = np.hstack([plain, plain * frequency[pairs[1], None]]), plain.shape[1]
+    yes, weights = evidence.matrix[pairs] == YES, np.where(whole[pairs], 1.0, stride)
+    offsets = np.where(evidence.stated[pairs], np.inf, deviations[pairs[1]])
+    fitted = fit_logistic(X, yes, weights, *_prior(plain), offsets)
+    curves = fitted[:size] + frequency[:, None] * fitted[size:-1]
+    return np.column_stack([curves, np.full(len(curves), fitted[-1])])
+
+
+def _prior(plain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return its mean and precision. Scores that hardly vary are no log-odds, so their slope is left freer."""
     size = plain.shape[1]
-    prior = np.zeros(2 * size)
-    prior[0] = 1
-    precision = np.diag([*[4.0] * (size - 1), 0.25, *[25.0] * (size - 1), 4.0])
-    X = np.hstack([plain, plain * frequency[columns, None]])
-    fitted = fit_logistic(X, yes, np.where(yes, 1.0, stride), prior, precision)
-    return fitted[:size] + frequency[:, None] * fitted[size:]
+    mean = np.r_[1, np.zeros(2 * size - 1), USUAL_PROPENSITY]
+    precision, change = np.diag([*[4] * (size - 1), 0.25, *[25] * (size - 1), 4, 0.5]), np.eye(len(mean))
+    if len(plain):
+        belief = np.clip(plain[:, 0].std() / USUAL_SPREAD, 0.01, 1)
+        change[0, 0], change[size - 1, 0] = belief, (1 - belief) * plain[:, 0].mean()
+    return mean, change.T @ precision @ change

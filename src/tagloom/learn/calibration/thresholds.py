@@ -1,47 +1,51 @@
-"""The probability thresholds at which tags are kept."""
+"""The points from which tags are kept."""
 
 import numpy as np
 
 from tagloom.labels import UNKNOWN, YES
 
-LOWEST = 0.3  # a tag less likely than this is never kept
+# By default a tag must be so likely that nine in ten are right, with room for the errors of calibration.
+AIM, LEAST_LIKELY, MOST_LIKELY = 0.925, 0.65, 0.9
+UNDERSTATED = 0.15
 LEAST_RIGHT = 3  # a threshold needs this many correct held-out tags to count as reaching a precision
-SLACK = 0.02  # each label may fall this far below the target precision, because many labels exceed it
 PROMISE = 20  # the weight of the mean probability in the estimate of precision, in held-out tags
-WEIGHT_OF_ALL = 20  # with this many examples, a label's own threshold and the shared one weigh the same
+WRONG_COSTS = 2.5  # a wrong tag costs as much as so many missing ones
+FEWEST_TYPICAL = 15
+PLAINLY_TYPICAL = 0.7
 
 
-def choose_thresholds(chances: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return each label's threshold, from held-out probabilities (NaN where there is none).
+def likely_threshold(chances: np.ndarray, propensity: float) -> float:
+    """Return the lowest threshold, within limits, above which these probabilities have the mean `AIM`.
 
-    It is a weighted mean of the threshold with the best F1 for that label and the best threshold for
-    all labels together. The label's own weight is its number of examples.
+    How often a label is left out varies between photos, which calibration takes for doubt. So where many
+    are left out the probabilities err low, and the aim is lower.
     """
-    usable, yes = (labels != UNKNOWN) & np.isfinite(chances), labels == YES
-    shared = best_cut(chances[usable], yes[usable])
-    own = [best_cut(c[u], y[u]) for c, y, u in zip(chances.T, yes.T, usable.T, strict=True)]
-    examples = (yes & usable).sum(axis=0)
-    return (examples * own + WEIGHT_OF_ALL * shared) / (examples + WEIGHT_OF_ALL)
+    aim, least = np.array([AIM, LEAST_LIKELY]) - UNDERSTATED * (1 - propensity)
+    ranked = np.sort(chances[chances >= least])[::-1]
+    spare = np.cumsum(ranked - aim)
+    if not len(ranked) or spare[-1] >= 0:
+        return float(least) if len(ranked) else MOST_LIKELY
+    last = max(int((spare >= 0).sum()), 1)
+    return float(min(ranked[last - 1 : last + 1].mean(), MOST_LIKELY))
 
 
-def precise_thresholds(chances: np.ndarray, labels: np.ndarray, precision: float) -> np.ndarray:
+def precise_thresholds(
+    chances: np.ndarray, labels: np.ndarray, credit: np.ndarray, precision: float, lowest: float
+) -> np.ndarray:
     """Return each label's lowest threshold at which its held-out tags reach a precision, or infinity.
 
-    Precision measured on a few tags is noisy, so it is shrunk toward their mean probability.
+    A tag that was not given counts as right to the extent of its `credit`. Precision measured on a few
+    tags is noisy, so it is shrunk toward their mean probability.
     """
-    thresholds, cuts = np.full(labels.shape[1], np.inf), np.linspace(LOWEST, 0.995, 140)
-    for label, (own, truth) in enumerate(zip(chances.T, labels.T, strict=True)):
-        likely = (own >= LOWEST) & (truth != UNKNOWN)
-        kept = own[likely] >= cuts[:, None]
-        count, right, promised = (
-            kept.sum(axis=1),
-            kept @ (truth[likely] == YES).astype(float),
-            kept @ own[likely],
-        )
-        estimate = (right + PROMISE * promised / np.maximum(count, 1)) / (count + PROMISE)
-        if (good := (estimate >= precision - SLACK) & (right >= LEAST_RIGHT)).any():
+    thresholds, cuts = np.full(labels.shape[1], np.inf), np.linspace(lowest, 0.995, 140)
+    for label, (own, truth, worth) in enumerate(zip(chances.T, labels.T, credit.T, strict=True)):
+        likely = (own >= lowest) & (truth != UNKNOWN)
+        kept, yes = own[likely] >= cuts[:, None], truth[likely] == YES
+        count, right = kept.sum(axis=1), kept @ np.where(yes, 1, worth[likely])
+        estimate = (right + PROMISE * (kept @ own[likely]) / np.maximum(count, 1)) / (count + PROMISE)
+        if (good := (estimate >= precision) & ((kept & yes).sum(axis=1) >= LEAST_RIGHT)).any():
             # No tag below the lowest kept one was observed, so raise the threshold toward that tag.
-            thresholds[label] = max(cuts[good][0], min(own[likely][kept[good][0]].min(), precision - 0.25))
+            thresholds[label] = max(cuts[good][0], min(own[likely][kept[good][0]].min(), precision))
             # Wrong tags below the last right one would spend the allowance and find nothing.
             last_right = own[(truth == YES) & (own >= thresholds[label])].min()
             if (wrong := own[(truth != UNKNOWN) & (own >= thresholds[label]) & (own < last_right)]).size:
@@ -49,13 +53,23 @@ def precise_thresholds(chances: np.ndarray, labels: np.ndarray, precision: float
     return thresholds
 
 
-def best_cut(chances: np.ndarray, yes: np.ndarray) -> float:
-    """Return the threshold with the best F1 on a grid. Ties go to the threshold nearest to 0.5."""
-    cuts = np.linspace(LOWEST, 0.9, 61)
-    likely = chances >= LOWEST
-    kept, right = (
-        len(c) - np.searchsorted(np.sort(c), cuts) for c in (chances[likely], chances[likely & yes])
-    )
-    f1 = right / np.maximum(kept + yes.sum(), 1)
-    best = cuts[f1 == f1.max()]
-    return float(best[np.abs(best - 0.5).argmin()])
+def least_typical(examples: np.ndarray, unlabelled: np.ndarray, doubt: float) -> float:
+    """Return the typicality below which a photo is taken to show none of the labels.
+
+    It is at least the quantile `doubt` of the examples'. If the unlabelled photos were all of the
+    examples' kinds, as many of them would lie below any value as the examples suggest. Any excess is
+    strangers, and the value rises for as long as it shuts out enough of them to pay for the rest.
+    """
+    examples, unlabelled = (np.sort(values[np.isfinite(values)]) for values in (examples, unlabelled))
+    if len(examples) < FEWEST_TYPICAL:
+        return -np.inf
+    lower = examples[: len(examples) // 2]
+    cuts = np.r_[-np.inf, lower - 1e-3 * np.abs(lower)]
+    scale = np.sum(unlabelled >= np.median(examples)) / (len(examples) / 2)
+    familiar = np.arange(len(cuts))
+    familiar = scale * (familiar + np.sqrt(familiar))
+    gain = WRONG_COSTS * (np.searchsorted(unlabelled, cuts) - familiar) - familiar
+    doubted = cuts[min(int(doubt * len(examples)), len(lower))]
+    if (usual := np.median(examples)) > 0:
+        doubted = min(doubted, PLAINLY_TYPICAL * usual)
+    return float(max(cuts[gain.argmax()], doubted))

@@ -1,0 +1,240 @@
+"""Starting from little, on made-up feature tables whose whole truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import read_json, read_rows, scores, tagloom, write_rows
+
+from tagloom import TagloomError
+from tagloom.cli.summary import summary
+from tagloom.config.loading import load_config
+from tagloom.pipeline.job import run_job
+from tagloom.planning.launch import start
+
+RECIPE = {"features": {"step": "table"}, "normalise": {"reads": ["features"]}}
+KINDS = ["Birds > Heron", "Birds > Gull", "otter", "fox", "boat", "tree"]
+
+
+class Library:
+    """600 photos. Each shows one kind of thing, or with `several` up to three."""
+
+    def __init__(self, folder, several=False):
+        self.folder, self.out, self.random = folder, folder / "out", np.random.default_rng(0)
+        shown = np.eye(6, dtype=bool)[self.random.integers(6, size=(3 if several else 1, 600))].any(axis=0)
+        self.truth = pd.DataFrame(shown, [f"p{n:03}" for n in range(600)], KINDS)
+        features = 6 * shown @ np.eye(6, 40) + self.random.normal(size=(600, 40))
+        table = pd.DataFrame(features).add_prefix("x").assign(image=self.truth.index)
+        table.to_parquet(folder / "features.parquet")
+
+    def examples(self, count, *kinds):
+        return {image: kind for kind in kinds for image in self.truth.index[self.truth[kind]][:count]}
+
+    def complete(self, count):
+        return {image: "|".join(own.index[own]) for image, own in self.truth[:count].iterrows()}
+
+    def run(self, labels=None, columns=None, **settings):
+        if labels is not None:
+            rows = {"image": list(labels), "labels": list(labels.values())}
+            write_rows(self.folder / "labels.csv", rows | (columns or {}))
+        paths = {
+            "images": self.folder / "features.parquet",
+            "labels": self.folder / "labels.csv",
+            "out": self.out,
+        }
+        config = load_config(
+            overrides=(paths | {"methods": "embedding", "embedding": RECIPE} | settings).items()
+        )
+        (plan := start(config, 1)).store()
+        assert all(
+            run_job(self.out, self.out / job, 1) for job in filter(plan.pending().__contains__, plan.jobs)
+        )
+        self.summary, self.metrics = summary(self.out), read_json(self.out / "embedding/metrics.json")
+        self.verdicts = self.metrics["verdicts"]
+        self.tags = pd.read_parquet(self.out / "tags.parquet")
+        self.new = self.tags[self.tags.source == "predicted"]
+
+    def quality(self, *kinds):
+        """The share of new tags that are right, and of the missing ones that were found."""
+        right = sum(self.truth.at[pair] for pair in zip(self.new.image, self.new.label, strict=True))
+        missing = self.truth[list(kinds or KINDS)].sum().sum() - (self.tags.source == "given").sum()
+        return right / len(self.new), right / missing
+
+    def answer(self, name, say=None):
+        """Type answers into a file of questions where it lies."""
+        asked = pd.read_csv(self.out / name)
+        asked["answer"] = [self.truth.at[pair] for pair in zip(asked.image, asked.label, strict=True)]
+        asked["answer"] = asked.answer if say is None else say(asked)
+        asked.to_csv(self.out / name, index=False)
+        return asked
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # jobs change the working directory
+    return Library(tmp_path)
+
+
+@pytest.mark.parametrize("kinds", [["otter"], ["otter", "fox", "boat"]])
+def test_five_examples_find_their_kinds_and_no_others(library, kinds):
+    library.run(library.examples(5, *kinds))
+    right, found = library.quality(*kinds)
+    assert right > 0.95
+    assert found > 0.7
+    assert {own["verdict"] for own in library.verdicts.values()} <= {"unsure", "check"}
+    assert "100%" not in library.summary
+
+
+def test_one_column_of_ones_and_zeros(library):
+    table = library.truth[:90][["otter"]].astype(int)
+    table.rename_axis("image").to_csv(library.folder / "labels.csv")
+    library.run()
+    assert min(library.quality("otter")) > 0.85
+
+
+@pytest.mark.parametrize("precision", [None, 0.7, 0.9])
+def test_a_photo_of_none_of_the_labels_gets_none(library, precision):
+    library.run(library.examples(30, *KINDS[:4]), precision=precision)
+    strangers = library.truth.index[library.truth.boat | library.truth.tree]
+    assert library.new.image.isin(strangers).sum() <= 4
+    assert library.quality(*KINDS[:4])[1] > 0.75
+
+
+def test_omissions_are_weighed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    library = Library(tmp_path, several=True)
+    complete = library.complete(600)
+    library.run(complete)
+    assert min(library.metrics["propensities"].values()) > 0.95
+    assert library.new.empty
+
+    library.run({image: library.random.choice(labels.split("|")) for image, labels in complete.items()})
+    assert list(library.metrics["propensities"].values()) == pytest.approx([0.4] * 6, abs=0.12)
+    right, found = library.quality()
+    assert right > 0.95
+    assert found > 0.55
+    assert "weak" not in {own["verdict"] for own in library.verdicts.values()}
+
+
+def test_a_test_images_own_labels_do_not_reach_its_scores(library):
+    labels = library.complete(200) | {"p199": "something else"}
+    library.run(labels, {"split": ["train"] * 150 + ["test"] * 50})
+    (kind,) = library.truth.columns[library.truth.loc["p199"]]
+    assert scores(library.out, "embedding").query("image == 'p199' and kept").label.tolist() == [kind]
+    assert "p199" not in set(library.new.image)
+    assert not {row["image"] for row in read_rows(library.out / "questions.csv")} & set(list(labels)[150:])
+
+
+def test_stray_and_invisible_labels_are_held_back_and_named(library):
+    labels = library.complete(300)
+    for number, image in enumerate(labels):
+        labels[image] += "|June" * (number % 5 == 0) + f"|stray {number}" * (number < 7)
+    library.run(labels)
+    assert set(library.new.label) == set(KINDS)
+    assert "pictures may not show it): June." in library.summary
+    assert "give three or more): stray 0, stray 1" in library.summary
+
+
+def test_only_and_ignore(library):
+    labels = library.complete(200)
+    library.run(labels, only=["birds"], ignore=["Gull"])
+    assert set(library.new.label) == {"Birds > Heron"}
+    assert min(library.quality("Birds > Heron")[0], len(library.new) / 50) > 0.95
+    assert (library.tags.source == "given").sum() == 200
+    assert "Not learned, as you asked: Birds > Gull, boat" in library.summary
+    with pytest.raises(TagloomError, match="Did you mean 'otter'"):
+        library.run(labels, ignore=["oter"])
+    with pytest.raises(TagloomError, match="leave no label"):
+        library.run(labels, only=["fox"], ignore=["fox"])
+
+
+def test_a_group_stays_on_one_side_and_counts_once(library):
+    labels, sites = library.complete(300), [f"Site {n % 6}" for n in range(300)]
+    library.run(labels, {"Camera Site": sites}, group="camera site")
+    tested = {int(image[1:]) % 6 for image in library.metrics["splits"][0]["images"]}
+    assert len(library.metrics["splits"][0]["images"]) == 50 * len(tested) > 0
+    assert all(own["judged"] <= 6 and own["verdict"] != "trust" for own in library.verdicts.values())
+    with pytest.raises(TagloomError, match="no column 'site'"):
+        library.run(labels, {"Camera Site": sites}, group="site")
+    with pytest.raises(TagloomError, match="both train and test: site 0"):
+        library.run(labels, {"site": sites, "split": ["train"] * 200 + ["test"] * 100}, group="site")
+
+
+def test_answers_typed_into_the_questions_are_kept_and_teach(library):
+    library.run(library.examples(3, "fox"))
+    before, asked = library.quality("fox")[1], library.answer("questions.csv")
+    assert len(asked) == 50
+    assert 0.1 < asked.answer.mean() < 0.9
+    library.run()
+    assert (library.tags.source == "accepted").sum() == asked.answer.sum()
+    assert (library.tags.source == "rejected").sum() == (~asked.answer).sum()
+    assert not set(asked.image) & {row["image"] for row in read_rows(library.out / "questions.csv")}
+    library.new = library.tags[library.tags.source.isin(["accepted", "predicted"])]
+    right, found = library.quality("fox")
+    assert right > 0.95
+    assert found >= max(before, 0.9)
+
+
+def test_a_mistyped_answer_column_is_not_overwritten(library):
+    library.run(library.examples(3, "fox"))
+    typed = pd.read_csv(library.out / "questions.csv").assign(anwser="yes").to_csv(index=False)
+    (library.out / "questions.csv").write_text(typed)
+    with pytest.raises(TagloomError, match="needs the columns image, label and answer"):
+        library.run(library.examples(4, "fox"))
+    assert (library.out / "questions.csv").read_text() == typed
+
+
+def test_spot_checks_measure_the_new_tags(library):
+    library.run(library.examples(30, "fox", "otter"))
+    assert library.verdicts["fox"]["verdict"] != "weak"
+    # To this user, half of what looks like a fox is none.
+    asked = library.answer("spot-checks.csv", lambda asked: (asked.label == "otter") | (asked.index % 2 == 0))
+    assert asked.label.value_counts().tolist() == [20, 20]
+    library.run()
+    assert library.verdicts["fox"]["verdict"] != "trust"
+    assert library.verdicts["otter"]["verdict"] == "trust"
+    assert library.verdicts["otter"]["sampled"]
+    assert " spot checks right" in library.summary
+
+
+def test_only_labels_with_evidence_against_them_are_suspect(library):
+    labels = library.complete(200)
+    library.run(labels)
+    assert not read_rows(library.out / "suspects.csv")
+    wrong = library.truth.index[library.truth.fox][0]
+    library.run(labels | {wrong: "boat"})
+    assert [(r["image"], r["instead"]) for r in read_rows(library.out / "suspects.csv")] == [(wrong, "fox")]
+
+
+def test_nothing_to_learn_from_is_named(library):
+    with pytest.raises(TagloomError, match="No image has a label in labels"):
+        library.run({"p000": ""})
+    with pytest.raises(TagloomError, match="cannot read words, and these have no example: swan"):
+        library.run(library.examples(3, "fox"), words=["swan", "Fox"], backbone="fast")
+
+
+@pytest.mark.accurate
+def test_from_no_labels_to_words_and_answers(finished, tmp_path, page):
+    truth = {row["image"]: row["labels"] for row in read_rows(finished / "labels.csv")}
+    assert "ready to be searched" in tagloom("run", finished / "images", cwd=tmp_path)
+    page.goto((tmp_path / "results/report.html").as_uri())
+    assert "ready for tagloom search" in page.inner_text(".lead")
+    for query in ("a cup of coffee", "eine Tasse Kaffee"):
+        hits = [
+            line.split("\t")[0]
+            for line in tagloom("search", query, "--in=results", "--top=5", cwd=tmp_path).splitlines()
+        ]
+        assert len(hits) == 5
+        assert all("coffee" in truth.get(image, "coffee") for image in hits)
+
+    words = ["--word=Felix=a tabby cat", "--word=giraffe"]
+    assert "No new tag is likely enough for: giraffe" in tagloom(
+        "run", finished / "images", *words, cwd=tmp_path
+    )
+    tagged = [row["image"] for row in read_rows(tmp_path / "results/tags.csv") if row["labels"] == "Felix"]
+    assert len(tagged) >= 5
+    assert all("cat" in truth.get(image, "cat") for image in tagged)
+
+    write_rows(tmp_path / "review.csv", [{"image": tagged[0], "label": "felix", "answer": "no"}])
+    tagloom("update", "--in=results", "--review=review.csv", cwd=tmp_path)
+    assert f"{tagged[0]},Felix" not in (tmp_path / "results/tags.csv").read_text()
+    assert len(list(tmp_path.glob("results/.tagloom/cache/features/*"))) == 1
