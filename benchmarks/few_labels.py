@@ -12,6 +12,7 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -111,8 +112,9 @@ class Run:
     def update(self):
         plan = start(load_config(overrides=self.settings.items()), CORES)
         plan.store()
-        for output in filter(plan.pending().__contains__, plan.jobs):
-            assert run_job(plan.out, Path(output), CORES)
+        with chdir(plan.out):
+            for output in filter(plan.pending().__contains__, plan.jobs):
+                assert run_job(plan.out, Path(output), CORES)
 
     def answer(self, count):
         """Answer the first questions about each label truly."""
@@ -186,8 +188,7 @@ def answers():
     truth = truth.loc[:, (truth[~tested].sum() >= 50) & (truth[tested].sum() >= 8)]
     given = examples(truth[~tested], 3, np.random.default_rng(100))
     for backbone in ("fast", "accurate"):
-        words = list(truth) if backbone == "accurate" else []
-        run, figures = Run(truth, given, truth.index[tested], backbone=backbone, words=words), []
+        run, figures = Run(truth, given, truth.index[tested], backbone=backbone), []
         for turn in range(6):
             if turn:
                 run.answer(10)
