@@ -15,7 +15,7 @@ methods: [embedding, concept-rules]  # the first one writes tags.csv
 task: auto  # tagging or classification; auto is classification if every image has one label
 precision: null  # how many of the kept tags must be right, such as 0.9; null keeps those that are likely right
 # fast: DINOv2-small. accurate: SigLIP 2 base, which also understands words.
-backbone: auto  # accurate if a word has no example or there are no labels, and otherwise fast
+backbone: auto  # accurate if there are no labels, or a word has a phrase or hardly an example; else fast
 int8: true  # false runs the backbone in float32, at under half the speed
 tokens: 256  # the patches that `fast` sees of an image. More see finer detail, and take longer
 seed: 0

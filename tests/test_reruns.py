@@ -159,9 +159,9 @@ def test_only_a_real_change_of_code_reruns_its_step(project, tmp_path):
     assert "Nothing to be done" in project.output
 
     edited = (
-        clone / "src/tagloom/learn/kernels/open_set.py"
+        clone / "src/tagloom/learn/kernels/weighing.py"
     )  # not the step's own file, but one that it imports
-    edited.write_text(edited.read_text().replace("RIDGES = (0.05,", "RIDGES = (0.06,"))
+    edited.write_text(edited.read_text().replace("CHOSEN_ON = (0.05,", "CHOSEN_ON = (0.06,"))
     before = (project.out / "embedding/scores.parquet").read_bytes()
     assert steps(project.run(PYTHONPATH=str(clone / "src"))) == {"kernel_ridge", "calibrate", "metrics"}
     assert (project.out / "embedding/scores.parquet").read_bytes() != before

@@ -9,6 +9,7 @@ import numpy as np
 
 from tagloom.labels import NO, UNKNOWN, YES, Labels
 
+FEW_EXAMPLES = 3  # with fewer examples than this, a word is better known by its name
 FEW_AGAINST = 5  # with fewer counter-examples than this, a label needs unlabelled images to stand in
 STAND_INS = 300
 
@@ -43,9 +44,14 @@ class Evidence(Labels):
         )
 
     @cached_property
+    def given(self) -> np.ndarray:
+        """Which images were given which labels unasked."""
+        return (self.matrix == YES) & ~self.stated
+
+    @cached_property
     def volunteered(self) -> np.ndarray:
         """Whether the user gave each label unasked. Only then does leaving it out say anything."""
-        return ((self.matrix == YES) & ~self.stated).any(axis=0)
+        return self.given.sum(axis=0) > 0
 
     @cached_property
     def answers(self) -> np.ndarray:

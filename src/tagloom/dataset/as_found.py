@@ -6,22 +6,27 @@ from tagloom.config.recipes import chain_of
 from tagloom.config.schema import Config
 from tagloom.dataset.collection import Collection
 from tagloom.errors import TagloomError, some
+from tagloom.evidence import FEW_EXAMPLES
 from tagloom.neural.checkpoints import reads_text
 from tagloom.typed_words import phrases_of
 
 ENOUGH_ANSWERS = 5  # so many yeses to one label let a method learn that cannot read words
-MANY = 6
+MANY = 6  # a label with fewer examples is no cause for folds
 
 
 def as_found(config: Config, collection: Collection) -> Config:
     """Settle the backbone, the methods that have anything to learn from, and whether folds are needed."""
     config, given, labels = config.model_copy(deep=True), collection.given, collection.labels
-    examples = dict(zip(given.names, given.examples, strict=True))
-    bare = [word for word in phrases_of(config.words, labels.names) if examples.get(word) == 0]
+    examples, phrases = (
+        dict(zip(given.names, given.examples, strict=True)),
+        phrases_of(config.words, labels.names),
+    )
+    wanted = {word: phrase for word, phrase in phrases.items() if word in examples}
     if config.backbone == "auto":
-        config.backbone = "accurate" if bare or not given.examples.any() else "fast"
-    answered = dict(zip(labels.names, labels.examples, strict=True))
-    if not reads_text(config.backbone) and (unknown := [word for word in bare if not answered[word]]):
+        needs_text = any(phrase or examples[word] < FEW_EXAMPLES for word, phrase in wanted.items())
+        config.backbone = "accurate" if needs_text or not given.examples.any() else "fast"
+    yeses = dict(zip(labels.names, labels.examples, strict=True))
+    if not reads_text(config.backbone) and (unknown := [word for word in wanted if not yeses[word]]):
         raise TagloomError(
             f"The backbone {config.backbone} cannot read words, and these have no example: {some(unknown)}. "
             "Leave the backbone unnamed, or label a few photos with each."

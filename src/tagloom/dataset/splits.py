@@ -9,7 +9,7 @@ from tagloom.config.schema import Config
 from tagloom.dataset.collection import Collection
 from tagloom.digests import digest
 from tagloom.errors import TagloomError, some
-from tagloom.evidence import Evidence
+from tagloom.evidence import FEW_EXAMPLES, Evidence
 from tagloom.inputs.content import photo_of
 from tagloom.labels import UNKNOWN, YES, Labels
 from tagloom.record.tags import ACCEPTED
@@ -143,6 +143,9 @@ class Splits:
             collection.verdicts.over(names).of(map(photo_of, images)).matrix,
         )
         stated = codes >= ACCEPTED
+        given = (matrix == YES) & ~stated
+        # A word's first examples count as answers: the user has only begun to give it.
+        stated |= given & np.isin(names, list(self._words)) & (given.sum(axis=0) < FEW_EXAMPLES)
         # Leaving out a label that the user never gives unasked says nothing.
         matrix[~stated & ~((matrix == YES) & ~stated).any(axis=0)] = UNKNOWN
         labelled = np.isin(images, [self._ids[path] for path in train if path in self._testable])

@@ -84,7 +84,7 @@ SIGLIP = Checkpoint(
     },
     813,
     "</s>",
-    0.085,
+    0.081,
 )
 SIGLIP2 = Checkpoint(
     "google/siglip2-base-patch16-224",

@@ -17,7 +17,8 @@ def upgrade_steps(tree: dict[str, Any]) -> None:
         if node["step"] == "kernel-ridge":
             state |= {
                 "ridge_": settings["ridge"],
-                "neighbours_": 0,
+                "anchors_": state["points_"][:0],
+                "smoothing_": 0.0,
                 "plateaus_": np.ones(count),
                 "unlabelled_": np.zeros(len(state["points_"]), bool),
                 "own_pull_": np.zeros((0, count)),

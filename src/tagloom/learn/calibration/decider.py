@@ -1,21 +1,17 @@
 """The last step of every method: probabilities, a ranking of each image's labels, and the tags to keep."""
 
-from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
 from tagloom.evidence import Evidence
-from tagloom.labels import NO, YES
+from tagloom.labels import NO
 from tagloom.learn.calibration.doubts import IMPRECISE, doubts
 from tagloom.learn.calibration.probabilities import LabelCalibrator, given_omission
+from tagloom.learn.calibration.ranking import MOST_JUDGED, best_order, priorities
 from tagloom.learn.calibration.thresholds import least_typical, likely_threshold, precise_thresholds
-from tagloom.metrics import annotation_scores
 
-RARITIES = (0, 0.25, 0.5, 0.75)
-OFFSETS = (0, 0.03, 0.1)
-JUDGED_TOGETHER = 500
 THOROUGH = 0.8  # from this propensity up, a label that is left out is taken to be absent
 # Strangers are expected more where there are too few unlabelled images to tell how common they are.
 USUAL_DOUBT, BLIND_DOUBT, TELLING = 0.05, 0.15, 50
@@ -47,7 +43,7 @@ class Decider(LabelCalibrator):
     precision : float or None, default=None
         The share of each label's kept tags that must be right. None keeps the tags that are likely.
     doubt : float or None, default=None
-        The share of the examples that is too untypical to be tagged. None means 5% of exclusive labels'.
+        The share of the examples that is too untypical to be tagged. None chooses it, for exclusive labels.
     bounded : bool, default=False
         Whether the first kind of score has taken unlabelled images into account. Calibration sees the
         labelled ones alone, so it may then lower that score freely but raise it only a little.
@@ -70,20 +66,19 @@ class Decider(LabelCalibrator):
 
     def fit(self, X: Any, evidence: Evidence, typical: np.ndarray | None = None, named: Any = False) -> Self:
         """Fit on held-out scores. Labels that are `named` are known to the scores without any example."""
-        X, matrix, given = np.atleast_3d(X), evidence.matrix, evidence.volunteered
+        X, given, chosen = np.atleast_3d(X), evidence.volunteered, evidence.given.sum(axis=1)
         super().fit(X, evidence)
-        chosen = (matrix == YES) & ~evidence.stated
         propensity = float(self.propensities_[given].mean()) if given.any() else 1
         exclusive = self.exclusive
         if exclusive is None:
-            exclusive = propensity >= THOROUGH and given.sum() > 1 and chosen.sum(axis=1).max() == 1
+            exclusive = propensity >= THOROUGH and given.sum() > 1 and chosen.max() == 1
         self.rivals_ = given & exclusive
         self.leniency_ = given * (FOR_EXAMPLES + FOR_OMISSIONS * (1 - self.propensities_))
 
         typical = self._typical(X, typical)
         usual = USUAL_DOUBT if np.sum(~evidence.labelled) >= TELLING else BLIND_DOUBT
         doubt = usual * exclusive if self.doubt is None else self.doubt
-        self.least_typical_ = least_typical(typical[chosen.any(axis=1)], typical[~evidence.labelled], doubt)
+        self.least_typical_ = least_typical(typical[chosen > 0], typical[~evidence.labelled], doubt)
         self.doubts_ = np.where(named, "", doubts(X[..., 0], evidence, self.min_examples)).tolist()
         self._choose_thresholds(X, evidence, typical, propensity)
         self._choose_order(X, evidence)
@@ -92,7 +87,8 @@ class Decider(LabelCalibrator):
     def decide(self, X: Any, typical: np.ndarray | None = None) -> Decisions:
         """Return probabilities, ranks from 1, and which tags are kept."""
         X = np.atleast_3d(X)
-        priority = X[..., 0] if self.own_order else self._priority(X, self.rarity_, self.offset_)
+        priority = priorities(expit(self.log_odds(X)), self.examples_, self.rarity_, self.offset_)
+        priority = X[..., 0] if self.own_order else priority
         order = np.argsort(-priority, axis=1, kind="stable")
         rank = np.empty(order.shape, np.int16)
         np.put_along_axis(rank, order, np.arange(1, order.shape[1] + 1), axis=1)
@@ -122,9 +118,8 @@ class Decider(LabelCalibrator):
         self, X: np.ndarray, evidence: Evidence, typical: np.ndarray, propensity: float
     ) -> None:
         chances = self.chances(X) * self._eligible(X, typical, self.log_odds(X))
-        likely = likely_threshold(
-            chances[:, np.equal(self.doubts_, "")] if self.doubts_ else chances, propensity
-        )
+        doubted = np.array(self.doubts_, str) != ""
+        likely = likely_threshold(chances[:, ~doubted], propensity)
         self.thresholds_ = np.full(chances.shape[1], likely)
         if self.precision:
             omitted = (evidence.matrix == NO) & ~evidence.stated & (propensity < THOROUGH)
@@ -134,32 +129,13 @@ class Decider(LabelCalibrator):
             self.thresholds_ = precise_thresholds(chances, evidence.matrix, credit, self.precision, lowest)
             unreached = zip(self.doubts_, np.isinf(self.thresholds_), strict=True)
             self.doubts_ = [doubt or (IMPRECISE if out else "") for doubt, out in unreached]
-        self.thresholds_[[bool(doubt) for doubt in self.doubts_]] = np.inf
-
-    def _priority(self, X: np.ndarray, rarity: float, offset: float) -> np.ndarray:
-        return self._weighed(expit(self.log_odds(X)), rarity, offset)
-
-    def _weighed(self, chances: np.ndarray, rarity: float, offset: float) -> np.ndarray:
-        return (chances - offset) / self.examples_**rarity
+        self.thresholds_[doubted] = np.inf
 
     def _choose_order(self, X: np.ndarray, evidence: Evidence) -> None:
-        examples = evidence.examples
-        self.examples_ = np.where(
-            examples > 0, examples, np.median(examples[examples > 0]) if examples.any() else 1
-        )
-        self.rarity_, self.offset_, words = 0.0, 0.0, self.words or 0
-        rows = np.flatnonzero(np.isfinite(X).all(axis=2).any(axis=1) & evidence.labelled)[
-            : 20 * JUDGED_TOGETHER
-        ]
-        chances, labels = np.nan_to_num(expit(self.log_odds(X[rows]))), evidence.matrix[rows]
-        if not words or len(examples) <= 2 * words or (labels == YES).sum(axis=1).max(initial=0) <= 1:
-            return
-        groups = -(-len(labels) // JUDGED_TOGETHER)
-
-        def f1(choice: tuple[float, float]) -> float:
-            best = np.argpartition(-self._weighed(chances, *choice), words, axis=1)[:, :words]
-            given = np.zeros(chances.shape, bool)
-            np.put_along_axis(given, best, True, axis=1)
-            return sum(annotation_scores(given[g::groups], labels[g::groups])["f1"] for g in range(groups))
-
-        self.rarity_, self.offset_ = max(product(RARITIES, OFFSETS), key=f1)
+        examples, words = evidence.examples, self.words
+        usual = np.median(examples[examples > 0]) if examples.any() else 1
+        self.examples_, self.rarity_, self.offset_ = np.where(examples > 0, examples, usual), 0.0, 0.0
+        rows = np.flatnonzero(np.isfinite(X).all(axis=2).any(axis=1) & evidence.labelled)[:MOST_JUDGED]
+        if words and len(examples) > 2 * words and (evidence.given[rows].sum(axis=1) > 1).any():
+            chances = np.nan_to_num(expit(self.log_odds(X[rows])))
+            self.rarity_, self.offset_ = best_order(chances, evidence.matrix[rows], self.examples_, words)

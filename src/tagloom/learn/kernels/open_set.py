@@ -6,25 +6,14 @@ import numpy as np
 
 from tagloom.evidence import Evidence
 from tagloom.labels import UNKNOWN, YES
-from tagloom.learn.kernels.plateaus import ANSWERS_TO_SETTLE, mean_of_best, plateaus
+from tagloom.learn.kernels.plateaus import ANSWERS_TO_SETTLE, plateaus
+from tagloom.learn.kernels.smoothing import SAME, smoothed
 from tagloom.learn.kernels.solver import BLOCK, Fit, Solver
-from tagloom.learn.normalise import unit
+from tagloom.learn.kernels.weighing import FEW_LABELLED, best_ridge, fit_asked, fit_given
 from tagloom.parallel import blocks
 
-RIDGES = (0.05, 0.15, 0.5, 1.5)  # a labelled photo's ridge is the one of these that fits best
-CHOSEN_ON = 1000
-ANSWER_RIDGE = 0.1
-OUTVOTED_RIDGE = 3  # that of a few photos' omissions, where there are far more answers than examples
-# An unlabelled photo is a weak no. Together they weigh as much as 50 to 200 photos with a ridge of 1.
-UNLABELLED_WEIGHTS, WEIGHT_AN_EXAMPLE, LEAST_UNLABELLED_RIDGE = (50, 200), 10, 4
-MOST_WEAK = 3000
 TEXT_WEIGHT, EXAMPLES_WORTH_A_WORD = 0.4, 8
-# A word's examples are guessed twice: from its name, and then from its name and the first guesses.
-GUESSES, RIVALRY, LIKENESS_WEIGHT = ((0.65, 1), (0.5, 0.7)), 10, 1.6
-SMOOTHING, FEW_LABELLED = 2, 300  # with fewer labelled photos, vectors are drawn toward their neighbours
-NEIGHBOURS, PHOTOS_A_NEIGHBOUR = 24, 30
-NEAR = 0.4  # neighbours with a lower cosine draw a vector less, so that a stranger stays one
-SAME = 0.99999  # vectors with this cosine are one photo
+SMOOTHING = 2
 STRANGEST = 0.05  # `usual_` is this quantile of the cosines between a photo and its nearest other
 MOST_USUAL = 0.55  # a cap on `usual_`, which bursts would inflate
 
@@ -51,28 +40,23 @@ class OpenSetTagger:
 
     def fit(self, X: np.ndarray, evidence: Evidence, text: np.ndarray | None = None) -> Self:
         """Fit all labels. `left_out_` has each photo's scores from a fit without what was said of it."""
-        sparseness, plain = _sparseness(evidence), X
-        self.smoothing_ = SMOOTHING * sparseness
-        self.neighbours_ = min(NEIGHBOURS, len(X) // PHOTOS_A_NEIGHBOUR) if self.smoothing_ else 0
-        self.anchors_ = X if self.neighbours_ else X[:0]
-        X, given = self.smoothed(X), evidence.volunteered
-        self.ridge_ = self.ridge or self._best_ridge(X, evidence)
+        sparseness, plain, given = _sparseness(evidence), X, evidence.volunteered
+        self.anchors_, self.smoothing_ = X if sparseness else X[:0], SMOOTHING * sparseness
+        X = self.smoothed(X)
+        self.ridge_ = self.ridge or best_ridge(self.solver, X, evidence)
         self.text_weights_ = TEXT_WEIGHT / (1 + given * evidence.examples / EXAMPLES_WORTH_A_WORD)
-        prior = np.zeros(evidence.matrix.shape, np.float32)
-        prior += 0 if text is None else self.text_weights_ * text
+        scores = np.zeros(evidence.matrix.shape, np.float32)
+        scores += 0 if text is None else self.text_weights_ * text
 
-        kinds = [(given, self._from_labels), (~given, self._from_answers)]
-        fits = [(own, learn(X, evidence, own, prior[:, own])) for own, learn in kinds if own.any()]
-        self.point_rows_ = np.unique(np.concatenate([[0], *(fit.rows for _, fit in fits)]))
-        self.points_, self.point_labels_ = X[self.point_rows_], evidence.matrix[self.point_rows_] == YES
-        self.dual_ = np.zeros(self.point_labels_.shape)
+        fits = []
+        if given.any():
+            fits.append((given, fit_given(self.solver, X, evidence, given, scores[:, given], self.ridge_)))
+        if not given.all():
+            fits.append((~given, fit_asked(self.solver, X, evidence, ~given, scores[:, ~given])))
+        self._join(fits, X, evidence)
         for own, fit in fits:
-            self.dual_[np.ix_(np.searchsorted(self.point_rows_, fit.rows), own)] = fit.dual
-            prior[:, own] += fit.left_out
-        scores, self.unlabelled_ = prior, (evidence.matrix[self.point_rows_] == UNKNOWN).all(axis=1)
-        rest = self.point_rows_[self.unlabelled_]
-        self.own_pull_ = np.zeros(self.dual_.shape, np.float32)
-        if len(rest):
+            scores[:, own] += fit.left_out
+        if len(rest := self.point_rows_[self.unlabelled_]):
             fitted = self._regress(X[rest], None if text is None else text[rest])
             self.own_pull_[self.unlabelled_] = fitted - scores[rest]
 
@@ -90,24 +74,21 @@ class OpenSetTagger:
         return self._scores(scores, nearest)
 
     def smoothed(self, X: np.ndarray) -> np.ndarray:
-        """Add to each vector the mean of its neighbours, so that a few examples stand for their cluster."""
-        if not self.neighbours_:
-            return X
-        means = []
-        for part in blocks(len(X), BLOCK):
-            cosines = X[part] @ self.anchors_.T
-            cosines[cosines > SAME] = -1
-            # Weights reach zero at the first photo that is left out, so that rounding cannot tip a score.
-            edge = -np.partition(-cosines, self.neighbours_, axis=1)[:, [self.neighbours_]]
-            weights = np.maximum(cosines - edge, 0)
-            weights /= weights.sum(axis=1, keepdims=True) + 0.01
-            near = np.clip(np.einsum("ij,ij->i", weights, cosines) / NEAR, 0, 1) ** 2
-            means.append(near[:, None] * (weights @ self.anchors_))
-        return unit(X + self.smoothing_ * np.concatenate(means))
+        """Return photos' vectors as the kernel sees them."""
+        return smoothed(X, self.anchors_, self.smoothing_)
 
     def fading(self, nearest: np.ndarray) -> np.ndarray:
         """Return the factor on a photo's scores: 1 from the usual cosine up, and 0 from half of it down."""
         return np.clip(2 * nearest / self.usual_ - 1, 0, 1)
+
+    def _join(self, fits: list[tuple[np.ndarray, Fit]], X: np.ndarray, evidence: Evidence) -> None:
+        """Lay the fits of some labels each over one set of points, which is never empty."""
+        self.point_rows_ = np.unique(np.concatenate([[0], *(fit.rows for _, fit in fits)]))
+        self.points_, said = X[self.point_rows_], evidence.matrix[self.point_rows_]
+        self.point_labels_, self.unlabelled_ = said == YES, (said == UNKNOWN).all(axis=1)
+        self.dual_, self.own_pull_ = np.zeros(said.shape), np.zeros(said.shape, np.float32)
+        for own, fit in fits:
+            self.dual_[np.ix_(np.searchsorted(self.point_rows_, fit.rows), own)] = fit.dual
 
     def _regress(self, X: np.ndarray, text: np.ndarray | None) -> np.ndarray:
         scores = self.solver.regress(X, self.points_, self.dual_)
@@ -130,81 +111,10 @@ class OpenSetTagger:
             served.append([part.start + rows, points])
         return np.concatenate(nearest), np.hstack(served)
 
-    def _best_ridge(self, X: np.ndarray, evidence: Evidence) -> float:
-        """Many omissions are noise, which calls for a higher ridge."""
-        rows = _some(np.flatnonzero(evidence.labelled), CHOSEN_ON)
-        targets = (evidence.matrix[rows] == YES) & ~evidence.stated[rows]
-        telling = (targets.sum(axis=0) > 1) & ~targets.all(axis=0)
-        return self.solver.best_ridge(X[rows], targets[:, telling], RIDGES) if telling.any() else RIDGES[2]
-
-    def _from_labels(self, X: np.ndarray, evidence: Evidence, own: np.ndarray, prior: np.ndarray) -> Fit:
-        """Fit labels that the user gives unasked, so that leaving one out counts against it."""
-        matrix, labelled = evidence.matrix[:, own], evidence.labelled
-        few = labelled.sum() < FEW_LABELLED
-        known, examples = matrix != UNKNOWN, ((matrix == YES) & labelled[:, None]).sum(axis=0)
-        answers = evidence.answers[own].mean()
-        ridge = (
-            max(self.ridge_, OUTVOTED_RIDGE * answers / (answers + examples.mean())) if few else self.ridge_
-        )
-        ridges = np.where(labelled, ridge, _weak_ridge(np.sum(~labelled), examples.mean()))
-        targets = (matrix == YES) - prior
-        if (blank := ~known & labelled[:, None]).any():
-            imputed = self.solver.fit(X[labelled], matrix[labelled], ridges[labelled]).left_out
-            targets[blank] += imputed[blank[labelled]]
-        if known.any(axis=1).sum() > self.solver.max_exact:
-            return self.solver.solve(X, targets, ridges)
-        sure = known & ~labelled[:, None]
-        if few and ridge > ANSWER_RIDGE:
-            sure |= evidence.stated[:, own] | (matrix == YES)
-        return self.solver.solve_exact(X, targets, ridges, sure, ANSWER_RIDGE)
-
-    def _from_answers(self, X: np.ndarray, evidence: Evidence, own: np.ndarray, prior: np.ndarray) -> Fit:
-        """Fit labels that are known by their names and from answers alone, which omissions say nothing of.
-
-        The photos that a name fits best are taken for examples first, and answers correct the outcome.
-        """
-        matrix = evidence.matrix[:, own]
-        rows = np.union1d(
-            np.flatnonzero((matrix != UNKNOWN).any(axis=1)), _some(np.arange(len(X)), MOST_WEAK)
-        )
-        points, matrix, prior = X[rows], matrix[rows], prior[rows]
-        ridges, sure = np.full(len(rows), _weak_ridge(len(rows), 0)), matrix != UNKNOWN
-        dual, left_out = np.zeros(matrix.shape), np.zeros(matrix.shape, np.float32)
-        for lowest, full in GUESSES if prior.any() else ():
-            guesses = _guesses(prior + left_out, lowest, full)
-            _, dual, left_out = self.solver.solve_exact(points, guesses, ridges / 2)
-            scale = (
-                LIKENESS_WEIGHT
-                * np.maximum(mean_of_best(prior), 0)
-                / np.maximum(mean_of_best(left_out), 1e-3)
-            )
-            dual, left_out = dual * scale, left_out * scale
-        if sure.any():
-            residuals = np.where(sure, (matrix == YES) - prior - left_out, 0)
-            correction = self.solver.solve_exact(points, residuals, ridges, sure, ANSWER_RIDGE)
-            dual, left_out = dual + correction.dual, left_out + correction.left_out
-        scores = self.solver.regress(X, points, dual)
-        scores[rows] = left_out
-        return Fit(rows, dual, scores)
-
 
 def _sparseness(evidence: Evidence) -> float:
     """Return how far, from 0 to 1, labels must lean on clusters. Those that share photos cut across them."""
     labelled, answers = evidence.labelled.sum(), evidence.answers.sum() / max(len(evidence.names), 1)
-    several = np.sum(((evidence.matrix == YES) & ~evidence.stated).sum(axis=1) > 1) / max(labelled, 1)
+    several = np.sum(evidence.given.sum(axis=1) > 1) / max(labelled, 1)
     need = max(0, 1 - labelled / FEW_LABELLED) * max(0, 1 - 2 * several)
     return float(need / (1 + answers / ANSWERS_TO_SETTLE))
-
-
-def _guesses(scores: np.ndarray, lowest: float, full: float) -> np.ndarray:
-    """Return how far each photo is taken for an example. It is less so if another word fits it better."""
-    fit = (scores / np.maximum(mean_of_best(scores), 1e-3) - lowest) / (full - lowest)
-    return np.clip(fit, 0, 1) * np.exp(RIVALRY * (scores - scores.max(axis=1, keepdims=True)))
-
-
-def _weak_ridge(count: int, examples: float) -> float:
-    return max(count / np.clip(WEIGHT_AN_EXAMPLE * examples, *UNLABELLED_WEIGHTS), LEAST_UNLABELLED_RIDGE)
-
-
-def _some(rows: np.ndarray, most: int) -> np.ndarray:
-    return rows[:: max(1, -(-len(rows) // most))]
