@@ -138,7 +138,7 @@ class Run:
 
 def shares(counts):
     right, tags, missing = np.sum(counts, axis=0)
-    return f"{right / max(tags, 1):.0%} right, {right / missing:.0%} found, of {tags:,} tags"
+    return f"{right / max(tags, 1):.0%} right, {right / missing:.0%} found, of {tags:,.0f} tags"
 
 
 def examples(truth, count, random):
@@ -165,7 +165,7 @@ def one_each(truth, random):
 def tags():
     for collection in (scenes, flowers, caltech, coco):
         truth, found = collection(), {}
-        for random in map(np.random.default_rng, range(100, 103)):
+        for random in map(np.random.default_rng, range(100, 110 if collection is coco else 103)):
             few = some_classes(truth, (truth.sum() >= 10).sum() // 2, random)
             cases = {
                 "complete on half": (truth, on_half(truth, random)),

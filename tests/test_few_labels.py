@@ -192,8 +192,58 @@ def test_spot_checks_measure_the_new_tags(library):
     library.run()
     assert library.verdicts["fox"]["verdict"] != "trust"
     assert library.verdicts["otter"]["verdict"] == "trust"
-    assert library.verdicts["otter"]["sampled"]
-    assert " spot checks right" in library.summary
+    assert "check: 10 of 20 spot checks right" in library.summary
+    assert "trust: 20 of 20 spot checks right" in library.summary
+    assert "(30 accepted by you, " in library.summary
+
+
+def test_answers_picked_from_the_spot_checks_are_no_sample(library):
+    library.run(library.examples(30, "fox", "otter"))
+    library.answer("spot-checks.csv", lambda asked: np.where(asked.index % 20 >= 8, "yes", ""))
+    library.run()
+    assert not any(own["sampled"] for own in library.verdicts.values())
+
+
+def test_answers_about_one_label_leave_the_others_tags(library):
+    library.run(library.examples(5, "fox", "otter", "boat"))
+    before = (library.new.label == "boat").sum()
+    library.answer("questions.csv", lambda asked: np.where(asked.label == "fox", asked.index % 2, ""))
+    library.run()
+    assert (library.new.label == "boat").sum() > 0.9 * before
+
+
+def test_a_few_right_tags_do_not_show_a_high_precision(library):
+    library.run(library.examples(8, "fox", "otter"), precision=0.95)
+    assert "the precision that you asked): fox, otter" in library.summary
+
+
+def test_every_method_takes_one_label(finished, tmp_path):
+    rows = [row for row in read_rows(finished / "labels.csv") if "grass" in row["labels"]]
+    write_rows(tmp_path / "l.csv", [row | {"labels": "grass"} for row in rows[:12]])
+    methods = [
+        "embedding",
+        "concept-rules",
+        "fuzzy-rules",
+        "svm",
+        "jec",
+        "plsa-words",
+        "blob-ranking",
+        "cmrm",
+    ]
+    options = [*(f"--method={method}" for method in methods), "--set=blob-ranking.blobs.wordnet=none"]
+    assert "1 label (tagging)" in tagloom(
+        "run", finished / "images", "--labels=l.csv", *options, cwd=tmp_path
+    )
+    for method in methods[:2]:
+        table = scores(tmp_path / "results", method).set_index("image").score
+        assert table[[row["image"] for row in rows[12:]]].mean() > 2 * table.median()
+    tagloom(
+        "explain",
+        finished / "images" / rows[-1]["image"],
+        "--model=results",
+        "--method=concept-rules",
+        cwd=tmp_path,
+    )
 
 
 def test_only_labels_with_evidence_against_them_are_suspect(library):
@@ -226,15 +276,19 @@ def test_from_no_labels_to_words_and_answers(finished, tmp_path, page):
         assert len(hits) == 5
         assert all("coffee" in truth.get(image, "coffee") for image in hits)
 
-    words = ["--word=Felix=a tabby cat", "--word=giraffe"]
-    assert "No new tag is likely enough for: giraffe" in tagloom(
-        "run", finished / "images", *words, cwd=tmp_path
-    )
-    tagged = [row["image"] for row in read_rows(tmp_path / "results/tags.csv") if row["labels"] == "Felix"]
+    words = ["--word=Pets > Felix=a tabby cat", "--word=Pets", "--word=coffee", "--word=giraffe"]
+    assert "giraffe." in tagloom("run", finished / "images", *words, cwd=tmp_path)
+    tagged = [row["image"] for row in read_rows(tmp_path / "results/tags.csv") if "Felix" in row["labels"]]
     assert len(tagged) >= 5
+    assert set(tagged) <= set(
+        scores(tmp_path / "results", "embedding").query("label == 'Pets' and kept").image
+    )
     assert all("cat" in truth.get(image, "cat") for image in tagged)
 
-    write_rows(tmp_path / "review.csv", [{"image": tagged[0], "label": "felix", "answer": "no"}])
+    asked = [row for row in read_rows(tmp_path / "results/questions.csv") if row["label"] == "coffee"]
+    answers = [row | {"answer": "coffee" in truth[row["image"]]} for row in asked if row["image"] in truth]
+    write_rows(tmp_path / "review.csv", answers[:10])
     tagloom("update", "--in=results", "--review=review.csv", cwd=tmp_path)
-    assert f"{tagged[0]},Felix" not in (tmp_path / "results/tags.csv").read_text()
+    table = scores(tmp_path / "results", "embedding").query("label == 'Pets > Felix' and kept")
+    assert len(table) >= 0.8 * len(tagged)
     assert len(list(tmp_path.glob("results/.tagloom/cache/features/*"))) == 1

@@ -15,14 +15,21 @@ from skimage import data
 from tagloom import Model, TagloomError
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
-MODELS = sorted(ROOT.glob("tests/fixtures/format-*/*.npz"))
+MODELS = [
+    pytest.param(
+        path, id=f"{path.parent.name}-{path.stem}", marks=[pytest.mark.accurate] * (path.stem == "siglip")
+    )
+    for path in sorted(ROOT.glob("tests/fixtures/format-*/*.npz"))
+]
 
 
-@pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+@pytest.mark.parametrize("model", MODELS)
 def test_a_model_of_every_format_gives_the_same_scores(tmp_path, model):
     Image.fromarray(data.chelsea()).save(tmp_path / "cat.png")
     scores = Model.load(model).batch_of(tmp_path / "cat.png")["decide.score"][0]
     np.testing.assert_allclose(scores, read_json(model.with_name("scores.json"))[model.stem], atol=1e-4)
+    (tags,) = Model.load(model).tag(tmp_path / "cat.png").values()
+    assert tags == read_json(model.with_name("tags.json"))[model.stem]
 
 
 def place_journal(journal, out, photos):

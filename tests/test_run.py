@@ -98,7 +98,7 @@ def test_class_folders_and_none_of_these(finished, tmp_path, page):
     Image.fromarray(data.page()).save(tmp_path / "images/stranger.png")
     Image.new("RGB", (1, 1)).save(tmp_path / "images/dot.png")
     output = tagloom("run", "images", "--labels", "folders", "--method", "embedding", cwd=tmp_path)
-    assert "4 independent held-out photos are too few" in output
+    assert "too few independent photos (4) were held out" in output
     assert read_json(tmp_path / "results/embedding/metrics.json")["accuracy"] == 1
     assert tags(tmp_path / "results/tags.csv") == {"dot.png": set(), "stranger.png": set()}
     page.goto((tmp_path / "results/report.html").as_uri())

@@ -1,6 +1,6 @@
 import pytest
 
-from tagloom.report.trust import Tag, draw, judge
+from tagloom.report.trust import Tag, judge
 
 
 def known(right, wrong=0, score=0.95, unit=None, answered=False):
@@ -30,28 +30,21 @@ def new(count, score=0.95, right=None):
     ids=["sound", "four-photos", "mixed", "bad", "none", "copies", "less-likely", "left-out", "two-tags"],
 )
 def test_verdicts(tags, verdict):
-    assert judge("bear", tags, opposed=True, thorough=True).verdict == verdict
+    assert judge(tags, [], opposed=True, thorough=True).verdict == verdict
 
 
 def test_a_label_with_no_counter_example_earns_no_trust_and_shows_no_count():
-    found = judge("bear", known(40) + new(50), opposed=False, thorough=True)
-    assert (found.verdict, found.evidence) == ("unsure", "nothing to test it on")
+    found = judge(known(40) + new(50), [], opposed=False, thorough=True)
+    assert (found.verdict, found.evidence) == ("unsure", "not measured yet")
 
 
 def test_a_label_that_is_often_left_out_is_not_called_weak():
-    assert judge("sky", known(4, 6) + new(50), opposed=True, thorough=False).verdict == "unsure"
-
-
-def answered(tags, answers):
-    return [
-        tag._replace(right=yes, answered=True, new=False) for tag, yes in zip(tags, answers, strict=False)
-    ]
+    assert judge(known(4, 6) + new(50), [], opposed=True, thorough=False).verdict == "unsure"
 
 
 def test_a_random_sample_outweighs_other_photos_and_picked_answers_do_not():
-    drawn = sorted(new(200), key=lambda tag: draw(tag.photo, "bear"))
-    found = judge("bear", known(100) + answered(drawn, [True] * 5 + [False] * 15) + drawn[20:], True, True)
+    found = judge(known(100) + new(200), known(5, 15, answered=True), True, True)
     assert (found.verdict, found.evidence) == ("weak", "5 of 20 spot checks right")
-    assert judge("bear", answered(drawn, [True] * 20) + drawn[20:], False, False).verdict == "trust"
-    picked = judge("bear", known(100) + answered(drawn[::-1], [False] * 12) + drawn[:-12], True, True)
+    assert judge(new(200), known(20, answered=True), False, False).verdict == "trust"
+    picked = judge(known(100) + known(0, 12, 0.94, answered=True) + new(200), [], True, True)
     assert (picked.verdict, picked.sampled) == ("check", False)

@@ -31,6 +31,11 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     return f"Choose from: {some(known, 25)}."
 
 
+def counted(count: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 tag" or "2,000 tags"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def some(names: Iterable[str], most: int = 5) -> str:
     """List the first few names and count the rest."""
     names = list(names)

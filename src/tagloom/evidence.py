@@ -1,7 +1,7 @@
 """Labels as people give them: a few photos labelled, and those only with what struck the eye."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -59,16 +59,20 @@ class Evidence(Labels):
         return self.stated[~self.labelled].sum(axis=0)
 
     @cached_property
-    def known(self) -> Labels:
-        """The labels for a learner that needs yes and no.
-
-        Unlabelled images stand in as counter-examples for the labels that have too few.
-        """
+    def opposed(self) -> "Evidence":
+        """The same, with every other image as a counter-example of the labels that have too few."""
         lacking = ((self.matrix == NO).sum(axis=0) < FEW_AGAINST) & (self.examples > 0)
+        stand_ins = (self.matrix == UNKNOWN) & lacking
+        return (
+            replace(self, matrix=np.where(stand_ins, np.int8(NO), self.matrix)) if stand_ins.any() else self
+        )
+
+    @cached_property
+    def known(self) -> Labels:
+        """The labels for a learner that needs yes and no, with some unlabelled images if it lacks the latter."""
         count = np.flatnonzero(self.labelled | (self.matrix != UNKNOWN).any(axis=1)).max(initial=-1) + 1
-        matrix = self.matrix[: count + STAND_INS * lacking.any()].copy()
-        matrix[(matrix == UNKNOWN) & lacking] = NO
-        return Labels(self.images[: len(matrix)], self.names, matrix)
+        count += STAND_INS * (self.opposed is not self)
+        return Labels(self.images[:count], self.names, self.opposed.matrix[:count])
 
     def tree(self) -> dict[str, Any]:
         """Return the form that is saved."""

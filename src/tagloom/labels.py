@@ -57,6 +57,12 @@ def lineage(label: str) -> list[str]:
     return [LEVEL.join(levels[: depth + 1]) for depth in range(len(levels))]
 
 
+def parent_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
+    """Return the numbers of each label and of each of its parents that is a label too."""
+    place = {name.casefold(): number for number, name in enumerate(names)}
+    return [(child, place[up]) for name, child in place.items() for up in lineage(name)[:-1] if up in place]
+
+
 def names_of(label: str) -> set[str]:
     """Return, in lower case, what a label can be asked for as: each of its levels and parents, and itself."""
     return {*label.casefold().split(LEVEL), *lineage(label.casefold())}

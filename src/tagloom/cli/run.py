@@ -20,7 +20,7 @@ from tagloom.cli.summary import summary
 from tagloom.config.loading import WORKFLOW, changed, load_config, parse_override
 from tagloom.config.saved import saved_config
 from tagloom.config.schema import Config
-from tagloom.errors import AGAIN, TagloomError
+from tagloom.errors import AGAIN, TagloomError, counted
 from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.folders import STATE
 from tagloom.pipeline.job import PROVISIONAL
@@ -81,7 +81,7 @@ def _run(config: Config, cores: int | None, slurm: bool, extra: list[str]) -> No
         sys.exit(1)
     if not (dry or plan.pending()):
         click.echo(summary(plan.out))
-        took = f"{done} jobs in" if done else "Done in"
+        took = f"{counted(done, 'job')} in" if done else "Done in"
         said = f"{took} {time.monotonic() - started:.0f} s." if done or extra else "Nothing to be done."
         click.echo(f"{said} Report: {plan.out / 'report.html'}")
 

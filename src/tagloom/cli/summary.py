@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tagloom.errors import some
+from tagloom.errors import counted, some
 from tagloom.report.verdicts import HELD_BACK, NO_TAGS, Verdict, held_out_result
 
 LISTED = 12
@@ -30,14 +30,21 @@ def _tagging(run: dict[str, Any], metrics: dict[str, Any], out: Path) -> Iterato
         yield f"{run['usable']:,} images are ready to be searched: tagloom search a red boat --in {out}"
         yield "To tag them, run again with --word WORD, or with --labels keywords, folders or a file."
         return
-    answers = f", {run['answers']:,} answers" if run["answers"] else ""
-    yield f"{run['usable']:,} images, {run['labelled']:,} labelled{answers}, {run['labels']:,} labels ({run['task']})."
+    answers = f", {counted(run['answers'], 'answer')}" if run["answers"] else ""
+    labelled = f"{run['labelled']:,} labelled{answers}, {counted(run['labels'], 'label')} ({run['task']})"
+    yield f"{counted(run['usable'], 'image')}, {labelled}."
     if run["unwanted"]:
         yield f"Not learned, as you asked: {some(run['unwanted'])}."
     for method, m in metrics.items() if run["labelled"] else ():
         yield f"  {method}: {held_out_result(m)}"
-    yield f"{run['new_tags']:,} new tags on {run['tagged']:,} images: {out / 'tags.csv'}"
     verdicts = {label: Verdict(**own) for label, own in metrics[run["methods"][0]]["verdicts"].items()}
+    predicted = sum(own.new for own in verdicts.values())
+    split = (
+        f" ({accepted:,} accepted by you, {predicted:,} predicted)"
+        if (accepted := run["new_tags"] - predicted)
+        else ""
+    )
+    yield f"{counted(run['new_tags'], 'new tag')} on {counted(run['tagged'], 'image')}{split}: {out / 'tags.csv'}"
     yield from _verdicts(verdicts)
     if run["questions"]:
         yield f"To teach it more, add a column `answer` with yes or no to {out / 'questions.csv'}, and update."
@@ -54,7 +61,7 @@ def _verdicts(verdicts: dict[str, Verdict]) -> Iterator[str]:
     if rest := Counter(verdicts[label].verdict for label in tagging[LISTED:]):
         yield f"  and {rest.total():,} more labels ({', '.join(f'{n} {v}' for v, n in rest.most_common())})"
     if idle := [label for label, own in verdicts.items() if own.verdict == NO_TAGS]:
-        yield f"No new tag is likely enough for: {some(idle)}."
+        yield f"No further tag is likely enough for: {some(idle)}."
     for doubt, reason in HELD_BACK.items():
         if held := [label for label, own in verdicts.items() if own.doubt == doubt]:
             yield f"Held back ({reason}): {some(held)}."

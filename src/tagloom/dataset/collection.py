@@ -27,6 +27,7 @@ class Collection:
     bursts: dict[str, str] = field(default_factory=dict)  # content id -> one member of its burst
     groups: dict[str, str] = field(default_factory=dict)  # content id -> its group, which takes in its burst
     unwanted: list[str] = field(default_factory=list)  # the labels that `only` and `ignore` leave out
+    samples: dict[str, dict[str, Any]] = field(default_factory=dict)  # as in `record.spot_checks`
     notes: list[str] = field(default_factory=list)
     demo: bool = False
 

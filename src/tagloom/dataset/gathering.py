@@ -21,6 +21,7 @@ from tagloom.pipeline.folders import HASHES, STATE
 from tagloom.record import tags
 from tagloom.record.given import take_given
 from tagloom.record.reviews import take_reviews
+from tagloom.record.spot_checks import SAMPLES
 from tagloom.record.store import ANSWER, open_record
 from tagloom.typed_words import chosen_labels, phrases_of
 
@@ -91,7 +92,7 @@ def take_statements(manifest: Manifest, source: Path | str | None, config: Confi
                 f"No image has a label in {said.source}. Label a few, or name what to look for with --word."
             )
         record.commit()
-        statements = tags.in_force(record)
+        statements, samples = tags.in_force(record), record.fact(SAMPLES, {})
 
     given = with_words(given, config)
     answers = [s for s in statements if s.who == ANSWER and s.photo in manifest.copies]
@@ -111,7 +112,7 @@ def take_statements(manifest: Manifest, source: Path | str | None, config: Confi
     given = _without(given, unwanted, set(names) - chosen_labels(names, (), config.ignore))
     groups = {manifest.ids[path]: group for path, group in said.groups.items()}
     collection = Collection(manifest, given, verdicts, task_of(given, config), said.source, said.sides)
-    return replace(collection, groups=groups, unwanted=unwanted, notes=said.notes + notes)
+    return replace(collection, groups=groups, unwanted=unwanted, samples=samples, notes=said.notes + notes)
 
 
 def _without(given: Labels, unwanted: list[str], ignored: set[str]) -> Labels:

@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from tagloom.errors import TagloomError, some
-from tagloom.labels import NO, SEPARATOR, UNKNOWN, YES, Labels, lineage
+from tagloom.labels import NO, SEPARATOR, UNKNOWN, YES, Labels, parent_pairs
 
 SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
     ("val", "valid", "validation", "trainval"), "train"
@@ -56,10 +56,8 @@ class Annotations:
         matrix = np.full((len(images), len(names)), NO, np.int8)
         for value in (UNKNOWN, NO, YES):  # between spellings of one label, the last of these wins
             matrix[rows[values == value], columns[values == value]] = value
-        for name, child in place.items():  # a heron is a bird, where birds are a label too
-            for parent in map(place.get, lineage(name)[:-1]):
-                if parent is not None:
-                    matrix[matrix[:, child] == YES, parent] = YES
+        for child, parent in parent_pairs(names):  # a heron is a bird, where birds are a label too
+            matrix[matrix[:, child] == YES, parent] = YES
         self._note_look_alikes(names)
         return Labels(images, names, matrix)
 

@@ -18,7 +18,7 @@ def label_matrix(y: Any, samples: int) -> tuple[np.ndarray, np.ndarray, bool]:
     y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
     if len(y) != samples:
         raise ValueError(f"X has {samples} samples but y has {len(y)}.")
-    if y.ndim == 2 and y.shape[1] > 1:
+    if y.ndim == 2 and (y.shape[1] > 1 or y.dtype == np.int8):  # to scikit-learn, one column is classes
         labels = y.astype(np.int8)
         if (labels != y).any() or labels.min() < UNKNOWN or labels.max() > YES:
             raise ValueError("A label matrix holds only 1 (yes), 0 (no) and -1 (unknown).")

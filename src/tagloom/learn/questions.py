@@ -4,9 +4,9 @@ import numpy as np
 
 from tagloom.learn.normalise import unit
 
-MOST_TELLING = 0.35  # below a half, since a yes is rarer and teaches more than a no
+MOST_TELLING = 0.32  # below a half, since a yes is rarer and teaches more than a no
 CANDIDATES_A_QUESTION = 6
-NARROWNESS, NOISE = 2, 0.3
+NOISE = 0.3
 
 
 def doubt_of(chances: np.ndarray) -> np.ndarray:
@@ -24,7 +24,7 @@ def most_telling(doubt: np.ndarray, vectors: np.ndarray | None, count: int) -> n
     if vectors is None or not len(rows):
         return rows[:count]
     points = unit(vectors[rows].astype(np.float32))
-    covariance, doubt, asked = np.exp(NARROWNESS * (points @ points.T - 1)), doubt[rows], []
+    covariance, doubt, asked = np.exp(points @ points.T - 1), doubt[rows], []
     variance, factors = np.ones(len(rows)), np.zeros((count, len(rows)))
     for turn in range(min(count, len(rows))):
         asked.append(best := int(np.argmax(doubt * variance)))

@@ -32,5 +32,5 @@ def upgrade_steps(tree: dict[str, Any]) -> None:
         elif node["step"] == "calibrate":
             state["least_typical_"] *= 0.46  # typicality was counted in this unit
             state["rivals_"] = np.full(count, settings["task"] == "classification")
-            state["propensities_"] = np.ones(count)
+            state["propensities_"], state["parents_"] = np.ones(count), []
             state["doubts_"] = ["imprecise" if np.isinf(cut) else "" for cut in state["thresholds_"]]

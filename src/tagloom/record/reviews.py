@@ -25,11 +25,12 @@ from tagloom.labels import UNKNOWN, YES
 from tagloom.parallel import thread_map
 from tagloom.pipeline.folders import method_folder
 from tagloom.record import tags
+from tagloom.record.spot_checks import SPOT_CHECKS, take_spot_checks
 from tagloom.record.store import ANSWER, Record, Statement
 from tagloom.search.index import Index
 
 # Runs write these anew, so answers that were typed into them are taken in first.
-QUESTION_FILES = ("questions.csv", "spot-checks.csv")
+QUESTION_FILES = ("questions.csv", SPOT_CHECKS)
 
 
 class Answer(NamedTuple):
@@ -75,6 +76,7 @@ def take_reviews(record: Record, out: Path, manifest: Manifest, files: Iterable[
             with replacing(copy, durable=True) as temporary:
                 shutil.copy2(file, temporary)
     record.note("review rows", taken)
+    take_spot_checks(record, out, lambda: finder.last_run)
     return (
         [f"Some answers are not used, as their paths fit no image or several: {some(sorted(lost))}."]
         if lost
@@ -102,7 +104,7 @@ def read_answers(file: Path) -> list[Answer]:
         if (value := flag(answer)) == UNKNOWN:
             continue
         if value is None or not (label := tidy_label(label)):
-            raise TagloomError(f"{file}, line {line}: give a label, and yes or no as the answer.")
+            raise TagloomError(f"{file}, line {line}: give a label, and yes, no or nothing as the answer.")
         key = row_key([image, label, str(value), when, photo, content])
         answers.append(Answer(key, image, label, value == YES, _seconds(when), photo, content))
     return answers
@@ -133,9 +135,9 @@ class _Finder:
                 return manifest.photos[image]
             # Any change of Exif gave another hash, so a no is kept by its path. A yes might land on a stranger.
             return self._by_hash.get(answer.content) or ("" if answer.yes else manifest.photos.get(image, ""))
-        if not image or (image != answer.image and answer.image in self._last_run):
-            return self._last_run.get(answer.image, "")
-        earlier = self._last_run.get(image)
+        if not image or (image != answer.image and answer.image in self.last_run):
+            return self.last_run.get(answer.image, "")
+        earlier = self.last_run.get(image)
         arrived = (manifest.root / image).stat().st_ctime if manifest.root.is_dir() else 0
         return earlier if earlier and arrived > saved else manifest.photos[image]
 
@@ -150,7 +152,7 @@ class _Finder:
         return dict(zip(thread_map(self._hash, photos), photos.values(), strict=True))
 
     @cached_property
-    def _last_run(self) -> dict[str, str]:
+    def last_run(self) -> dict[str, str]:
         """The photo that each path named in the results that the user was looking at."""
         with suppress(TagloomError, OSError):
             if ((folder := method_folder(self._out, None)) / tags.FILE).is_file():

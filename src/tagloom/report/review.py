@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tagloom.dataset.collection import Collection
+from tagloom.digests import digest
 from tagloom.learn.questions import CANDIDATES_A_QUESTION, doubt_of, most_telling
 from tagloom.pipeline.results import Opinions, decisions_by_path
 from tagloom.pipeline.specs import Sources
 from tagloom.record.tags import GIVEN, PREDICTED
-from tagloom.report.trust import draw
 from tagloom.search.index import Index
 
 QUESTIONS_A_LABEL, MOST_QUESTIONS, SPOT_CHECKS_A_LABEL = 50, 20_000, 20
@@ -67,7 +67,8 @@ class Review:
         self.questions = _across_labels(self.telling) + self.suspects[:SUSPECTS_SHOWN]
 
     def _draw(self, question: Question) -> str:
-        return draw(self._collection.manifest.photos[question.path], question.label)
+        """A random order, which is the same in every run."""
+        return digest(self._collection.manifest.photos[question.path], question.label)
 
     def _first_copies(self, paths: list[str]) -> np.ndarray:
         manifest = self._collection.manifest

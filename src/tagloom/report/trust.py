@@ -9,17 +9,18 @@ from scipy.special import logit
 from scipy.stats import beta, betabinom
 
 from tagloom.dataset.collection import Collection
-from tagloom.digests import digest
 from tagloom.learn.calibration.decider import THOROUGH
 from tagloom.pipeline.chain import FINAL
 from tagloom.pipeline.results import decisions_by_path
 from tagloom.pipeline.specs import Sources
+from tagloom.record.spot_checks import LEAST_SAMPLE
 from tagloom.record.tags import ACCEPTED, GIVEN, REJECTED
 from tagloom.report.verdicts import NO_TAGS, Verdict
 
 TRUSTED_SHARE, CONFIDENCE = 0.7, 0.95
 LEAST_JUDGED, LEAST_AGAINST = 5, 10
-LEAST_SAMPLE, ANSWERED_SHARE = 10, 0.8
+FEW_NEW = 10
+OUTGROWN = 1.5  # a sample no longer speaks for a label that has so many times as many new tags
 
 
 class Tag(NamedTuple):
@@ -52,13 +53,12 @@ def verdicts_of(sources: Sources, collection: Collection) -> dict[str, Verdict]:
     verdicts = dict.fromkeys(collection.labels.names, Verdict("held back", doubt="few"))
     for label, (name, doubt) in enumerate(zip(names, decider.doubts_, strict=True)):
         opposed, thorough = len(against[label]) >= LEAST_AGAINST, decider.propensities_[label] >= THOROUGH
-        verdicts[name] = (
-            Verdict("held back", doubt=doubt) if doubt else judge(name, tags[label], opposed, thorough)
-        )
+        judged = judge(tags[label], _sample(name, tags[label], collection), opposed, thorough)
+        verdicts[name] = Verdict("held back", doubt=doubt) if doubt else judged
     return verdicts
 
 
-def judge(label: str, tags: list[Tag], opposed: bool, thorough: bool) -> Verdict:
+def judge(tags: list[Tag], sample: list[Tag], opposed: bool, thorough: bool) -> Verdict:
     """Judge a label's new tags by a random sample of them or, failing that, by other tags like them.
 
     Those others prove nothing unless the label is `opposed` by enough counter-examples. Unless it is
@@ -66,7 +66,6 @@ def judge(label: str, tags: list[Tag], opposed: bool, thorough: bool) -> Verdict
     """
     if not (new := [tag for tag in tags if tag.new]):
         return Verdict(NO_TAGS)
-    sample = _random_sample(label, tags)
     right, judged = _count(sample or _as_likely([tag for tag in tags if tag.right is not None], new))
     # Other tags say nothing for one that the photo's own labels leave out.
     units = len({tag.unit for tag in new})
@@ -85,25 +84,23 @@ def judge(label: str, tags: list[Tag], opposed: bool, thorough: bool) -> Verdict
     else:
         verdict = "weak" if sample or thorough else "unsure"
     counts = (right, judged) if sample or opposed else (0, 0)
-    return Verdict(verdict, len(new), *counts, sampled=bool(sample))
-
-
-def draw(photo: str, label: str) -> str:
-    """Return a tag's place in the random order in which a label's tags are spot-checked."""
-    return digest(photo, label.casefold())
-
-
-def _random_sample(label: str, tags: list[Tag]) -> list[Tag]:
-    """Return the answers at the head of the random order, where nearly every tag has one."""
-    if sum(tag.answered for tag in tags) < LEAST_SAMPLE:
-        return []
-    photos = {tag.photo: tag for tag in tags if tag.new or tag.answered}
-    ordered = [photos[photo] for photo in sorted(photos, key=lambda photo: draw(photo, label))]
-    answered = np.cumsum([tag.answered for tag in ordered])
-    ends = np.flatnonzero(
-        answered >= np.maximum(ANSWERED_SHARE * np.arange(1, len(ordered) + 1), LEAST_SAMPLE)
+    chancy = not sure and beta.sf(TRUSTED_SHARE, right + 1, judged - right + 1) >= 0.99 and units < FEW_NEW
+    return Verdict(
+        verdict, len(new), *counts, sampled=bool(sample), chancy=bool(chancy and verdict == "check")
     )
-    return [tag for tag in ordered[: ends[-1] + 1] if tag.answered] if len(ends) else []
+
+
+def _sample(label: str, tags: list[Tag], collection: Collection) -> list[Tag]:
+    """Return the label's answered spot checks, as they were answered, if they still speak for its new tags."""
+    sample = collection.samples.get(label, {"photos": [], "of": 0})
+    said = collection.verdicts.of(sample["photos"]).over([label]).matrix[:, 0]
+    manifest, found = collection.manifest, []
+    for photo, verdict in zip(sample["photos"], said.tolist(), strict=True):
+        if verdict >= GIVEN:
+            unit = collection.unit_of(manifest.ids[manifest.copies[photo][0]])
+            found.append(Tag(photo, unit, 1, verdict < REJECTED, answered=True))
+    fresh = len({tag.photo for tag in tags if tag.new}) <= OUTGROWN * sample["of"]
+    return found if fresh and len(found) >= LEAST_SAMPLE else []
 
 
 def _as_likely(known: list[Tag], new: list[Tag]) -> list[Tag]:

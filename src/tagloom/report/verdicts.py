@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 NO_TAGS = "no new tags"
 VERDICTS = {
     "trust": "Very likely at least 7 in 10 of its new tags are right.",
-    "check": "Often right, but look before you rely on it.",
+    "check": "Often right on the photos that it was tested on. Answer its spot checks before you rely on it.",
     "weak": "Wrong more often than right.",
     "unsure": "Too little to tell by. Answer its spot checks.",
-    NO_TAGS: "No photo is likely enough. Answer its questions.",
+    NO_TAGS: "No further photo is likely enough. Answer its questions.",
     "held back": "It is not predicted, for the reason given.",
 }
 HELD_BACK = {
@@ -28,6 +28,7 @@ class Verdict(NamedTuple):
     right: int = 0
     judged: int = 0
     sampled: bool = False  # those photos are a random sample of the new tags
+    chancy: bool = False  # it would be trusted, if it had more new tags
     doubt: str = ""  # a key of HELD_BACK
 
     @property
@@ -36,10 +37,11 @@ class Verdict(NamedTuple):
         if self.doubt:
             return HELD_BACK[self.doubt]
         if not self.judged:
-            return "nothing to test it on" if self.new else ""
-        return (
+            return "not measured yet" if self.new else ""
+        counts = (
             f"{self.right:,} of {self.judged:,} {'spot checks' if self.sampled else 'held-out photos'} right"
         )
+        return f"{counts}, but one slip among so few new tags would be too many" if self.chancy else counts
 
 
 def held_out_result(metrics: dict[str, Any]) -> str:
@@ -53,7 +55,7 @@ def held_out_result(metrics: dict[str, Any]) -> str:
         else f"F1 {metrics['f1']:.3f} at {metrics['words_per_image']} words"
     )
     if tested["photos"] < ENOUGH_TESTED:
-        return f"{tested['photos']} independent held-out photos are too few to measure its quality"
+        return f"too few independent photos ({tested['photos']}) were held out to measure its quality"
     right = f"{metrics['kept_precision']:.0%} of {tested['tags']:,} tags were right"
     if tested["tagged"] < ENOUGH_TESTED:
         right = "too few tags could be judged"

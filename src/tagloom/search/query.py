@@ -94,7 +94,7 @@ class Search:
                 f"{unknown!r} is not a label. {advice} Free text needs a run with backbone=accurate."
             )
         near = f" {advice}" if advice.startswith("Did") and unknown == typed else ""
-        self.notes.append(f"Searching for {typed!r} as free text.{near}")
+        self.notes.append(f"Searching for {typed!r} as free text; --min-score 0 lists weak fits too.{near}")
         return typed
 
     def _chances(self, term: str) -> np.ndarray:

@@ -14,7 +14,9 @@ from tagloom.typed_words import phrases_of
 
 # A word's fit is its cosine with a photo, less this share of that of the everyday subject that fits best.
 RIVAL_SHARE = 0.5
-POOR_FIT, PLAIN_FIT = 0.02, 0.067  # the fit of a word that has nothing to do with a photo, and of a true one
+POOR_FIT, PLAIN_FIT = 0.02, 0.057  # the fit of a word that has nothing to do with a photo, and of a true one
+# By how much a word's best photos fit it better than any everyday subject: if it is absent, and if present.
+ABSENT_MARGIN, PRESENT_MARGIN = -0.035, 0.008
 WEIGHT_OF_POOR = 20
 
 
@@ -47,13 +49,15 @@ class TextScores(ScoringStep):
         own = len(fits) / (len(fits) + WEIGHT_OF_POOR)
         usual = np.minimum(own * np.median(fits, axis=0) + (1 - own) * POOR_FIT, 2 * POOR_FIT)
         best = np.maximum(mean_of_best(fits), usual + POOR_FIT)
+        margins = mean_of_best(_fits(model, vectors, 1))
+        present = np.interp(margins, [ABSENT_MARGIN, PRESENT_MARGIN], [0.1, 1])
         model.zeros_ = np.stack([usual, np.full_like(usual, POOR_FIT)])
-        model.spans_ = np.stack([best - usual, np.full_like(usual, PLAIN_FIT - POOR_FIT)])
+        model.spans_ = np.stack([(best - usual) / present, np.full_like(usual, PLAIN_FIT - POOR_FIT)])
 
     def apply(self, model: SimpleNamespace, vectors: np.ndarray) -> np.ndarray:
         return ((_fits(model, vectors)[:, None] - model.zeros_) / model.spans_).min(axis=1).astype(np.float32)
 
 
-def _fits(model: SimpleNamespace, vectors: np.ndarray) -> np.ndarray:
+def _fits(model: SimpleNamespace, vectors: np.ndarray, share: float = RIVAL_SHARE) -> np.ndarray:
     summaries = unit(vectors[:, 0])
-    return summaries @ model.words_.T - RIVAL_SHARE * (summaries @ model.subjects_.T).max(axis=1)[:, None]
+    return summaries @ model.words_.T - share * (summaries @ model.subjects_.T).max(axis=1)[:, None]

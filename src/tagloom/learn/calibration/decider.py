@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import expit
 
 from tagloom.evidence import Evidence
-from tagloom.labels import NO
+from tagloom.labels import NO, UNKNOWN, parent_pairs
 from tagloom.learn.calibration.doubts import IMPRECISE, doubts
 from tagloom.learn.calibration.probabilities import LabelCalibrator, given_omission
 from tagloom.learn.calibration.ranking import MOST_JUDGED, best_order, priorities
-from tagloom.learn.calibration.thresholds import least_typical, likely_threshold, precise_thresholds
+from tagloom.learn.calibration.thresholds import LEAST_LIKELY, likely_threshold, precise_thresholds
+from tagloom.learn.calibration.typicality import doubted_below, strangers_below
 
 THOROUGH = 0.8  # from this propensity up, a label that is left out is taken to be absent
 # Strangers are expected more where there are too few unlabelled images to tell how common they are.
@@ -67,7 +68,7 @@ class Decider(LabelCalibrator):
     def fit(self, X: Any, evidence: Evidence, typical: np.ndarray | None = None, named: Any = False) -> Self:
         """Fit on held-out scores. Labels that are `named` are known to the scores without any example."""
         X, given, chosen = np.atleast_3d(X), evidence.volunteered, evidence.given.sum(axis=1)
-        super().fit(X, evidence)
+        super().fit(X, evidence if self.bounded else evidence.opposed)
         propensity = float(self.propensities_[given].mean()) if given.any() else 1
         exclusive = self.exclusive
         if exclusive is None:
@@ -76,12 +77,11 @@ class Decider(LabelCalibrator):
         self.leniency_ = given * (FOR_EXAMPLES + FOR_OMISSIONS * (1 - self.propensities_))
 
         typical = self._typical(X, typical)
-        usual = USUAL_DOUBT if np.sum(~evidence.labelled) >= TELLING else BLIND_DOUBT
-        doubt = usual * exclusive if self.doubt is None else self.doubt
-        self.least_typical_ = least_typical(typical[chosen > 0], typical[~evidence.labelled], doubt)
         self.doubts_ = np.where(named, "", doubts(X[..., 0], evidence, self.min_examples)).tolist()
+        self._choose_least_typical(X, evidence, typical)
         self._choose_thresholds(X, evidence, typical, propensity)
         self._choose_order(X, evidence)
+        self.parents_ = parent_pairs(evidence.names)
         return self
 
     def decide(self, X: Any, typical: np.ndarray | None = None) -> Decisions:
@@ -94,6 +94,8 @@ class Decider(LabelCalibrator):
         np.put_along_axis(rank, order, np.arange(1, order.shape[1] + 1), axis=1)
         chances = self.chances(X)
         kept = (chances >= self.thresholds_) & self._eligible(X, self._typical(X, typical), priority)
+        for child, parent in self.parents_:
+            kept[:, parent] |= kept[:, child] & np.isfinite(self.thresholds_[parent])
         return Decisions(chances.astype(np.float32), rank, kept)
 
     def chances(self, X: np.ndarray) -> np.ndarray:
@@ -114,12 +116,28 @@ class Decider(LabelCalibrator):
         eligible &= (typical >= self.least_typical_)[:, None] | (self.propensities_ == 0)
         return eligible & (X[..., 0] + self.leniency_ >= BOUND) if self.bounded else eligible
 
+    def _choose_least_typical(self, X: np.ndarray, evidence: Evidence, typical: np.ndarray) -> None:
+        """Only the photos that would otherwise get a tag are at stake."""
+        self.least_typical_ = -np.inf
+        likely = self._eligible(X, typical, self.log_odds(X)) & (self.chances(X) >= LEAST_LIKELY)
+        tagged = (likely & evidence.volunteered).any(axis=1)
+        usual = USUAL_DOUBT if np.sum(~evidence.labelled) >= TELLING else BLIND_DOUBT
+        doubt = usual * self.rivals_.any() if self.doubt is None else self.doubt
+        examples, unlabelled = evidence.given.any(axis=1), ~evidence.labelled
+        self.least_typical_ = max(
+            doubted_below(typical[examples], doubt),
+            strangers_below(typical[tagged & examples], typical[tagged & unlabelled]),
+        )
+
     def _choose_thresholds(
         self, X: np.ndarray, evidence: Evidence, typical: np.ndarray, propensity: float
     ) -> None:
         chances = self.chances(X) * self._eligible(X, typical, self.log_odds(X))
         doubted = np.array(self.doubts_, str) != ""
-        likely = likely_threshold(chances[:, ~doubted], propensity)
+        # Answers are about photos in doubt, so they would understate how many tags are right.
+        judged = evidence.labelled[:, None] & evidence.volunteered & (propensity >= THOROUGH)
+        truth = np.where(judged, evidence.matrix, np.int8(UNKNOWN))
+        likely = likely_threshold(chances[:, ~doubted], truth[:, ~doubted], propensity)
         self.thresholds_ = np.full(chances.shape[1], likely)
         if self.precision:
             omitted = (evidence.matrix == NO) & ~evidence.stated & (propensity < THOROUGH)

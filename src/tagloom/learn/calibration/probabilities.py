@@ -15,6 +15,7 @@ USUAL_SPREAD = 2  # of log-odds
 NEVER = -20  # the log-odds of a label with no example and no other evidence
 USUAL_PROPENSITY = 1.5  # the logit of the propensity that is assumed until the labels show another
 ROUNDS, SETTLED = 8, 0.01  # curves and propensities are fitted in turn, until the latter move less than this
+ANSWERED_LABELS = 8
 SUREST = 0.97  # no score is believed beyond this against the user's own labels
 
 
@@ -36,6 +37,7 @@ class LabelCalibrator:
         curves = np.zeros((len(given), scores.shape[2] + 2))
         for labels in filter(np.any, (given, ~given)):
             curves[labels] = _curves(scores, evidence, usable & labels, labels)[labels]
+        curves[~given & ~usable.any(axis=0)] = np.eye(curves.shape[1])[0]  # a word that is not yet answered
         curves[:, 0] = np.maximum(curves[:, 0], LEAST_SLOPE)
         if scores.shape[2] == 1:
             curves[evidence.examples == 0] = 0, NEVER, 0
@@ -97,6 +99,10 @@ def _shared_curves(
     plain = np.column_stack([scores[pairs], np.ones(len(pairs[0]))])
     X, size = np.hstack([plain, plain * frequency[pairs[1], None]]), plain.shape[1]
     yes, weights = evidence.matrix[pairs] == YES, np.where(whole[pairs], 1.0, stride)
+    # Answers are about photos in doubt. Those on a few labels would tell the others to doubt too.
+    answered = (usable & evidence.stated)[~evidence.labelled].any(axis=0).sum()
+    is_answer = evidence.stated[pairs] & ~evidence.labelled[pairs[0]]
+    weights[is_answer] *= np.clip(answered / ANSWERED_LABELS - 1, 0, 1)
     offsets = np.where(evidence.stated[pairs], np.inf, deviations[pairs[1]])
     fitted = fit_logistic(X, yes, weights, *_prior(plain), offsets)
     curves = fitted[:size] + frequency[:, None] * fitted[size:-1]

@@ -11,14 +11,14 @@ from tagloom.learn.kernels.plateaus import mean_of_best
 from tagloom.learn.kernels.solver import Fit, Solver
 
 RIDGES, CHOSEN_ON = (0.05, 0.15, 0.5, 1.5), 1000  # a labelled photo's ridge is the one that fits best
-ANSWER_RIDGE = 0.1
+ANSWER_RIDGE = 0.2
 FEW_LABELLED = 300
 OUTVOTED_RIDGE = 3  # that of a few photos' omissions, where there are far more answers than examples
 # An unlabelled photo is a weak no. Together they weigh as much as 50 to 200 photos with a ridge of 1.
 UNLABELLED_WEIGHTS, WEIGHT_AN_EXAMPLE, LEAST_UNLABELLED_RIDGE = (50, 200), 10, 4
 MOST_WEAK = 3000
 # A word's examples are guessed twice: from its name, and then from its name and the first guesses.
-GUESSES, RIVALRY = ((0.65, 1), (0.5, 0.7)), 10
+GUESSES = (0.65, 1), (0.5, 0.7)
 LIKENESS_WEIGHT = 1.6  # likeness to the guessed examples counts so many times as much as the name
 
 
@@ -79,9 +79,9 @@ def fit_asked(solver: Solver, X: np.ndarray, evidence: Evidence, own: np.ndarray
 
 
 def _guesses(scores: np.ndarray, lowest: float, full: float) -> np.ndarray:
-    """Return how far each photo is taken for an example. It is less so if another word fits it better."""
+    """Return how far each photo is taken for an example."""
     fit = (scores / np.maximum(mean_of_best(scores), 1e-3) - lowest) / (full - lowest)
-    return np.clip(fit, 0, 1) * np.exp(RIVALRY * (scores - scores.max(axis=1, keepdims=True)))
+    return np.clip(fit, 0, 1)
 
 
 def _weak_ridge(count: int, examples: float) -> float:

@@ -1,0 +1,38 @@
+"""How untypical a photo must be to count as showing none of the labels."""
+
+import numpy as np
+
+FEWEST = 15  # fewer examples do not show how typical such photos are
+PLAINLY_TYPICAL = 0.7  # as a share of the examples' median
+WRONG_COSTS = 6  # a wrong tag costs as much as so many missing ones
+CAUTION = 2  # in standard deviations of a count
+
+
+def doubted_below(examples: np.ndarray, doubt: float) -> float:
+    """Return the examples' quantile `doubt`, unless a photo is plainly typical even there."""
+    examples = examples[np.isfinite(examples)]
+    if len(examples) < FEWEST or doubt * len(examples) < 1:
+        return -np.inf
+    cut, usual = _just_below(np.quantile(examples, doubt, method="lower")), np.median(examples)
+    return float(min(cut, PLAINLY_TYPICAL * usual) if usual > 0 else cut)
+
+
+def strangers_below(examples: np.ndarray, unlabelled: np.ndarray) -> float:
+    """Return the cut that best trades strangers shut out against familiar photos lost.
+
+    If the unlabelled photos were all of the examples' kinds, as many of them would lie below any value as
+    the examples suggest. Any excess is strangers.
+    """
+    examples, unlabelled = (np.sort(values[np.isfinite(values)]) for values in (examples, unlabelled))
+    if len(examples) < FEWEST:
+        return -np.inf
+    cuts = np.r_[-np.inf, _just_below(examples[: len(examples) // 2])]
+    scale = np.sum(unlabelled >= np.median(examples)) / (len(examples) / 2)
+    below = np.arange(len(cuts))
+    familiar = scale * (below + CAUTION * np.sqrt(below))
+    return float(cuts[np.argmax(WRONG_COSTS * (np.searchsorted(unlabelled, cuts) - familiar) - familiar)])
+
+
+def _just_below(values: np.ndarray) -> np.ndarray:
+    """A copy of an example must not fall on the other side by rounding."""
+    return values - 1e-3 * np.abs(values)

@@ -1,0 +1,48 @@
+"""Which answers are about a random sample of a label's new tags, and so measure it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from itertools import accumulate
+from pathlib import Path
+
+from pyarrow import parquet
+
+from tagloom.inputs.tables import read_table
+from tagloom.labels import namer
+from tagloom.record import tags
+from tagloom.record.store import ANSWER, Record
+
+SPOT_CHECKS = "spot-checks.csv"
+# The record's fact: by label, the `photos` that were sampled, the latest first, `of` how many new tags.
+SAMPLES = "spot checks"
+LEAST_SAMPLE, MOST_SAMPLE, ANSWERED_SHARE = 10, 20, 0.8
+
+
+def take_spot_checks(record: Record, out: Path, photos_by_path: Callable[[], dict[str, str]]) -> None:
+    """Note the last run's spot checks that have been answered since, in whichever file.
+
+    They count from the top, for as long as nearly all have an answer: answers that were picked are no sample.
+    """
+    file = out / SPOT_CHECKS
+    if not (file.is_file() and (out / tags.FILE).is_file()) or len(file.read_bytes().splitlines()) < 2:
+        return
+    table, asked = read_table(file), defaultdict(list)
+    for row in table.rows.values():
+        asked[row[table.column(["label"]) or 1]].append(row[table.column(["image"]) or 0])
+    named = namer(asked)
+    if not (answered := {(s.photo, named(s.label)) for s in record.statements(ANSWER)}):
+        return
+    predicted = parquet.read_table(out / tags.FILE, columns=["label"], filters=[("source", "=", "predicted")])
+    samples, photos, counts = (
+        record.fact(SAMPLES, {}),
+        photos_by_path(),
+        Counter(predicted["label"].to_pylist()),
+    )
+    for label, images in asked.items():
+        drawn = [photos.get(image, "") for image in images]
+        sums = enumerate(accumulate((photo, label) in answered for photo in drawn), start=1)
+        end = max((rows for rows, answers in sums if answers >= ANSWERED_SHARE * rows), default=0)
+        if new := [photo for photo in drawn[:end] if (photo, label) in answered]:
+            earlier = samples.get(label, {}).get("photos", [])
+            samples[label] = {"photos": list(dict.fromkeys(new + earlier))[:MOST_SAMPLE], "of": counts[label]}
+    record.note(SAMPLES, samples)
