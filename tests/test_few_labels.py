@@ -32,13 +32,13 @@ class Library:
     def complete(self, count):
         return {image: "|".join(own.index[own]) for image, own in self.truth[:count].iterrows()}
 
-    def run(self, labels=None, columns=None, **settings):
+    def run(self, labels=None, columns=None, source="labels.csv", **settings):
         if labels is not None:
             rows = {"image": list(labels), "labels": list(labels.values())}
             write_rows(self.folder / "labels.csv", rows | (columns or {}))
         paths = {
             "images": self.folder / "features.parquet",
-            "labels": self.folder / "labels.csv",
+            "labels": source and self.folder / source,
             "out": self.out,
         }
         config = load_config(
@@ -253,6 +253,15 @@ def test_only_labels_with_evidence_against_them_are_suspect(library):
     wrong = library.truth.index[library.truth.fox][0]
     library.run(labels | {wrong: "boat"})
     assert [(r["image"], r["instead"]) for r in read_rows(library.out / "suspects.csv")] == [(wrong, "fox")]
+
+
+def test_forgetting_the_labels_does_not_replace_a_folders_results(library):
+    library.run(library.examples(3, "Birds > Heron"))
+    with pytest.raises(TagloomError, match="had labels"):
+        library.run(source=None)
+    library.answer("spot-checks.csv")
+    library.run()
+    assert library.verdicts["Birds > Heron"]["sampled"]
 
 
 def test_nothing_to_learn_from_is_named(library):

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tagloom.errors import counted, some
-from tagloom.report.verdicts import HELD_BACK, NO_TAGS, Verdict, held_out_result
+from tagloom.learn.calibration.doubts import HELD_BACK
+from tagloom.report.verdicts import NO_TAGS, Verdict, held_out_result
 
 LISTED = 12
 

@@ -82,6 +82,10 @@ def task_of(given: Labels, config: Config) -> str:
 def take_statements(manifest: Manifest, source: Path | str | None, config: Config) -> Collection:
     """Record the answers, keywords and labels that are new, and settle what they say together."""
     with open_record(config.out) as record:
+        if source is None and not config.words and record.fact("labels"):
+            raise TagloomError(
+                f"The last run in {config.out} had labels. Give --labels again, or use `tagloom update`."
+            )
         notes = take_reviews(record, config.out, manifest, config.reviews)
         notes += take_keywords(record, config.out, manifest, everywhere=source == "keywords")
         record.commit()

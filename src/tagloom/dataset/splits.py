@@ -7,16 +7,13 @@ import numpy as np
 
 from tagloom.config.schema import Config
 from tagloom.dataset.collection import Collection
+from tagloom.dataset.training import evidence_of
 from tagloom.digests import digest
 from tagloom.errors import TagloomError, some
-from tagloom.evidence import FEW_EXAMPLES, Evidence
+from tagloom.evidence import Evidence
 from tagloom.inputs.content import photo_of
-from tagloom.labels import UNKNOWN, YES, Labels
-from tagloom.record.tags import ACCEPTED
+from tagloom.labels import YES, Labels
 from tagloom.typed_words import phrases_of
-
-# A sample of the unlabelled images fills the training images up to ENOUGH, within these limits.
-ENOUGH, LEAST_UNLABELLED, MOST_UNLABELLED = 5000, 1000, 3000
 
 
 @dataclass(frozen=True)
@@ -121,7 +118,7 @@ class Splits:
         return self._split(train, [path for path in testable if self._unit(path) in tested], name)
 
     def _split(self, train: list[str], test: list[str], name: str) -> Split:
-        evidence = self._evidence(train)
+        evidence = evidence_of(self._collection, train, self._unlabelled, self._words)
         units = self._collection.labels.of(train).over(evidence.names).merged(map(self._unit, train))
         order, count = _stratify(units, self._config.seed)[0], self._config.evaluation.folds
         fold = {units.images[unit]: turn % count for turn, unit in enumerate(order)}
@@ -130,27 +127,6 @@ class Splits:
             for turn, image in enumerate(evidence.images)
         ]
         return Split(evidence, np.array(folds, np.int8), test, name)
-
-    def _evidence(self, train: list[str]) -> Evidence:
-        collection, by_path = self._collection, self._collection.labels.of(train)
-        counts = zip(by_path.names, by_path.examples, strict=True)
-        names = [name for name, count in counts if count or name in self._words]
-        said = by_path.over(names).merged(self._ids[path] for path in train)
-        wanted = int(np.clip(ENOUGH - len(said.images), LEAST_UNLABELLED, MOST_UNLABELLED))
-        images = [*said.images, *self._unlabelled[:wanted]]
-        matrix, codes = (
-            said.of(images).matrix,
-            collection.verdicts.over(names).of(map(photo_of, images)).matrix,
-        )
-        stated = codes >= ACCEPTED
-        given = (matrix == YES) & ~stated
-        # A word's first examples count as answers: the user has only begun to give it.
-        stated |= given & np.isin(names, list(self._words)) & (given.sum(axis=0) < FEW_EXAMPLES)
-        # Leaving out a label that the user never gives unasked says nothing.
-        matrix[~stated & ~((matrix == YES) & ~stated).any(axis=0)] = UNKNOWN
-        labelled = np.isin(images, [self._ids[path] for path in train if path in self._testable])
-        independent = said.merged(photo_of(collection.bursts.get(image, image)) for image in said.images)
-        return Evidence(images, names, matrix, labelled, stated, independent.examples)
 
 
 def _stratify(labels: Labels, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -41,7 +41,7 @@ def take_given(
             for (photo, label), value in said.items()
             if before.get((photo, label)) != value
         )
-    record.note("labels", KEYWORD if source == "keywords" else LABEL_FILE)
+    record.note("labels", KEYWORD if source == "keywords" else LABEL_FILE if source else "")
     return annotations
 
 

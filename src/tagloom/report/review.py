@@ -42,11 +42,13 @@ class Review:
     def __init__(self, sources: Sources, collection: Collection, index: Index) -> None:
         self._names, self._collection = sources.vocabulary, collection
         self._count = int(np.clip(MOST_QUESTIONS // max(len(self._names), 1), 1, QUESTIONS_A_LABEL))
-        self._candidates: list[list[tuple[int, float]]] = [[] for _ in self._names]  # row and probability
+        self._candidates = [np.zeros((2, 0)) for _ in self._names]  # rows, and their probabilities
+        given = collection.given.over(self._names)
+        self._rates = given.examples / max(len(given.images), 1)
         self._suspects: list[Question] = []
         self._given, self._recognised = np.zeros((2, len(self._names)))
         drawn: list[list[Question]] = [[] for _ in self._names]
-        columns, start = [collection.verdicts.names.index(name) for name in self._names], 0
+        columns, start = np.flatnonzero(np.isin(collection.verdicts.names, self._names)), 0
         for (paths, *_), tags, own in decisions_by_path(sources, collection):
             first = self._first_copies(paths)
             self._gather_candidates(start, paths, own, first)
@@ -80,23 +82,24 @@ class Review:
             askable[:, None] & (own.verdicts < GIVEN) & (~own.omitted | (own.score >= WORTH_A_SECOND_LOOK))
         )
         doubt = np.where(open_, doubt_of(own.chance), 0)
-        for label, candidates in enumerate(self._candidates):
-            rows = most_telling(doubt[:, label], None, CANDIDATES_A_QUESTION * self._count)
-            candidates += zip((start + rows).tolist(), own.chance[rows, label].tolist(), strict=True)
+        most = CANDIDATES_A_QUESTION * self._count
+        for label, earlier in enumerate(self._candidates):
+            least = doubt_of(earlier[1]).min() if earlier.shape[1] == most else 0
+            rows = np.flatnonzero(doubt[:, label] > least)
+            both = np.hstack([earlier, [start + rows, own.chance[rows, label]]])
+            self._candidates[label] = both[:, most_telling(doubt_of(both[1]), None, most)]
 
     def _ask(self, label: int, index: Index) -> list[Question]:
-        rows, chances = np.reshape(self._candidates[label], (-1, 2)).T
-        rows = rows.astype(int)
+        rows, chances = self._candidates[label][0].astype(int), self._candidates[label][1]
         asked = most_telling(doubt_of(chances), index.vectors[rows] if index.backbone else None, self._count)
         return [Question(float(chances[i]), index.paths[rows[i]], self._names[label]) for i in asked]
 
     def _gather_suspects(self, paths: list[str], own: Opinions) -> None:
-        given, labels = own.verdicts == GIVEN, self._collection.given.over(self._names)
+        given, others = own.verdicts == GIVEN, np.where(own.omitted, own.score, 0)
         self._given += given.sum(axis=0)
         self._recognised += (given & (own.score >= 0.5)).sum(axis=0)
-        rates, others = labels.examples / max(len(labels.images), 1), np.where(own.omitted, own.score, 0)
         rivalled = (others.max(axis=1, initial=0) >= SURE)[:, None] & (own.score < UNLIKELY)
-        for row, label in np.argwhere(given & (rivalled | (own.score < SLIPS * rates))):
+        for row, label in np.argwhere(given & (rivalled | (own.score < SLIPS * self._rates))):
             instead = self._names[others[row].argmax()] if others[row].max() >= 0.5 else ""
             self._suspects.append(
                 Question(float(own.score[row, label]), paths[row], self._names[label], True, instead)

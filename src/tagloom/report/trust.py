@@ -10,6 +10,7 @@ from scipy.stats import beta, betabinom
 
 from tagloom.dataset.collection import Collection
 from tagloom.learn.calibration.decider import THOROUGH
+from tagloom.learn.calibration.doubts import FEW
 from tagloom.pipeline.chain import FINAL
 from tagloom.pipeline.results import decisions_by_path
 from tagloom.pipeline.specs import Sources
@@ -42,15 +43,16 @@ def verdicts_of(sources: Sources, collection: Collection) -> dict[str, Verdict]:
         units = [collection.unit_of(manifest.ids[path]) for path in paths]
         denied = own.omitted | (own.verdicts >= REJECTED)
         for label, found in enumerate(against):
-            found.update(units[row] for row in np.flatnonzero(denied[:, label])[: 100 * LEAST_AGAINST])
+            if len(found) < LEAST_AGAINST:
+                found.update(units[row] for row in np.flatnonzero(denied[:, label]))
         new = (own.verdicts < GIVEN) & (~own.omitted | (own.chance >= decider.thresholds_))
         rows, labels = kept = np.nonzero(own.kept)
         facts = (array[kept].tolist() for array in (own.score, own.verdicts, denied, new))
         for row, label, score, said, no, is_new in zip(rows.tolist(), labels.tolist(), *facts, strict=True):
-            right, answered = False if no else said >= GIVEN or None, said in (ACCEPTED, REJECTED)
+            right, answered = not no if no or said >= GIVEN else None, said in (ACCEPTED, REJECTED)
             tags[label].append(Tag(manifest.photos[paths[row]], units[row], score, right, answered, is_new))
 
-    verdicts = dict.fromkeys(collection.labels.names, Verdict("held back", doubt="few"))
+    verdicts = dict.fromkeys(collection.labels.names, Verdict("held back", doubt=FEW))
     for label, (name, doubt) in enumerate(zip(names, decider.doubts_, strict=True)):
         opposed, thorough = len(against[label]) >= LEAST_AGAINST, decider.propensities_[label] >= THOROUGH
         judged = judge(tags[label], _sample(name, tags[label], collection), opposed, thorough)
@@ -92,7 +94,8 @@ def judge(tags: list[Tag], sample: list[Tag], opposed: bool, thorough: bool) -> 
 
 def _sample(label: str, tags: list[Tag], collection: Collection) -> list[Tag]:
     """Return the label's answered spot checks, as they were answered, if they still speak for its new tags."""
-    sample = collection.samples.get(label, {"photos": [], "of": 0})
+    if not (sample := collection.samples.get(label)):
+        return []
     said = collection.verdicts.of(sample["photos"]).over([label]).matrix[:, 0]
     manifest, found = collection.manifest, []
     for photo, verdict in zip(sample["photos"], said.tolist(), strict=True):

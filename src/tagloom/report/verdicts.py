@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from tagloom.learn.calibration.doubts import HELD_BACK
+
 NO_TAGS = "no new tags"
 VERDICTS = {
     "trust": "Very likely at least 7 in 10 of its new tags are right.",
@@ -10,12 +12,6 @@ VERDICTS = {
     "unsure": "Too little to tell by. Answer its spot checks.",
     NO_TAGS: "No further photo is likely enough. Answer its questions.",
     "held back": "It is not predicted, for the reason given.",
-}
-HELD_BACK = {
-    "few": "too few different examples; give three or more",
-    "alone": "it is on every photo, so there is nothing to tell apart",
-    "unseen": "its examples do not look alike, so pictures may not show it",
-    "imprecise": "too little evidence for the precision that you asked",
 }
 ENOUGH_TESTED = 20  # a share of fewer independent photos is not shown
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
+from tagloom.learn.calibration.doubts import HELD_BACK
 from tagloom.pipeline.batch import Batch
 from tagloom.pipeline.chain import FINAL, source
 from tagloom.pipeline.model import Model, veto
-from tagloom.report.verdicts import HELD_BACK
 from tagloom.views import views_of
 from tagloom.views.base import Reason
 

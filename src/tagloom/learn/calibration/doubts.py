@@ -6,6 +6,12 @@ from tagloom.evidence import Evidence
 from tagloom.labels import NO, YES
 
 FEW, ALONE, UNSEEN, IMPRECISE = "few", "alone", "unseen", "imprecise"
+HELD_BACK = {
+    FEW: "too few different examples; give three or more",
+    ALONE: "it is on every photo, so there is nothing to tell apart",
+    UNSEEN: "its examples do not look alike, so pictures may not show it",
+    IMPRECISE: "too little evidence for the precision that you asked",
+}
 LEAST_AUC, SURE = 0.65, 1.64  # the examples must outscore other photos this often, and beyond chance
 
 
