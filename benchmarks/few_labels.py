@@ -186,9 +186,10 @@ def answers():
     truth = truth_of({DATA / "corel5k/images" / r.image: r.labels.split("|") for r in table.itertuples()})
     tested = (table.split == "test").to_numpy()
     truth = truth.loc[:, (truth[~tested].sum() >= 50) & (truth[tested].sum() >= 8)]
-    given = examples(truth[~tested], 3, np.random.default_rng(100))
-    for backbone in ("fast", "accurate"):
-        run, figures = Run(truth, given, truth.index[tested], backbone=backbone), []
+
+    def learning_curve(backbone, seed):
+        given = examples(truth[~tested], 3, np.random.default_rng(seed))
+        run = Run(truth, given, truth.index[tested], backbone=backbone)
         for turn in range(6):
             if turn:
                 run.answer(10)
@@ -196,12 +197,12 @@ def answers():
                 index="image", columns="label"
             )
             scores, true = scores.score.loc[run.truth.index[tested]], run.truth[tested]
-            figures.append(
-                np.mean([average_precision(scores[k].to_numpy(), true[k].to_numpy()) for k in true])
-            )
-        row(
-            f"Corel5k, {truth.shape[1]} words, {backbone}: mAP after 0, 10 … 50 answers", *map(float, figures)
-        )
+            yield np.mean([average_precision(scores[k].to_numpy(), true[k].to_numpy()) for k in true])
+
+    for backbone in ("fast", "accurate"):
+        curves = np.array([list(learning_curve(backbone, seed)) for seed in range(100, 103)])
+        title = f"Corel5k, {truth.shape[1]} words, {backbone}: mAP after 0, 10 … 50 answers"
+        row(title, *curves.mean(axis=0).tolist(), f"at last {curves[:, -1].round(3)}")
 
 
 def flower():

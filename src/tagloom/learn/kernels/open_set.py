@@ -12,7 +12,7 @@ from tagloom.learn.kernels.solver import BLOCK, Fit, Solver
 from tagloom.learn.kernels.weighing import FEW_LABELLED, best_ridge, fit_asked, fit_given
 from tagloom.parallel import blocks
 
-TEXT_WEIGHT, EXAMPLES_WORTH_A_WORD = 0.4, 8
+TEXT_WEIGHT, EXAMPLES_WORTH_A_WORD = 0.3, 8
 SMOOTHING = 2
 STRANGEST = 0.05  # `usual_` is this quantile of the cosines between a photo and its nearest other
 MOST_USUAL = 0.55  # a cap on `usual_`, which bursts would inflate
@@ -44,7 +44,7 @@ class OpenSetTagger:
         self.anchors_, self.smoothing_ = X if sparseness else X[:0], SMOOTHING * sparseness
         X = self.smoothed(X)
         self.ridge_ = self.ridge or best_ridge(self.solver, X, evidence)
-        self.text_weights_ = TEXT_WEIGHT / (1 + given * evidence.examples / EXAMPLES_WORTH_A_WORD)
+        self.text_weights_ = TEXT_WEIGHT / (1 + evidence.given.sum(axis=0) / EXAMPLES_WORTH_A_WORD)
         scores = np.zeros(evidence.matrix.shape, np.float32)
         scores += 0 if text is None else self.text_weights_ * text
 

@@ -18,8 +18,8 @@ OUTVOTED_RIDGE = 3  # that of a few photos' omissions, where there are far more 
 UNLABELLED_WEIGHTS, WEIGHT_AN_EXAMPLE, LEAST_UNLABELLED_RIDGE = (50, 200), 10, 4
 MOST_WEAK = 3000
 # A word's examples are guessed twice: from its name, and then from its name and the first guesses.
-GUESSES = (0.65, 1), (0.5, 0.7)
-LIKENESS_WEIGHT = 1.6  # likeness to the guessed examples counts so many times as much as the name
+GUESSES = (0.7, 1), (0.52, 0.72)
+LIKENESS_WEIGHT = 2.5  # likeness to the guessed examples counts so many times as much as the name
 
 
 def best_ridge(solver: Solver, X: np.ndarray, evidence: Evidence) -> float:
