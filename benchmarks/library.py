@@ -42,17 +42,16 @@ def quality():
     learn(SCENES, scenes(0), "--precision=90%")
     kept_figures("Scene-15, asked for 90%")
 
-    for options in ([], ["--precision=90%"]):
-        shares = []
-        for seed in range(5):
-            table = scenes(seed)
-            known = table.labels.isin(np.random.default_rng(seed).permutation(sorted(set(table.labels)))[:10])
-            learn(SCENES, table[known], *options)
-            tagged = table.image.isin(
-                pd.read_parquet(work / "out/embedding/scores.parquet").query("kept").image
-            )
-            shares.append([tagged[known & (table.split == "test")].mean(), tagged[~known].mean()])
-        row(f"10 of 15 classes {options}: known images tagged, strangers tagged", *np.mean(shares, axis=0))
+    row("right labels that are listed as suspect, of 1,500", len(pd.read_csv(work / "out/suspects.csv")))
+
+    shares = []
+    for seed in range(3):  # every other image is a test image, so no stranger is seen in training
+        table = scenes(seed)
+        known = table.labels.isin(np.random.default_rng(seed).permutation(sorted(set(table.labels)))[:10])
+        learn(SCENES, table.assign(split=table.split.where(known, "test")))
+        tagged = table.image.isin(pd.read_parquet(work / "out/embedding/scores.parquet").query("kept").image)
+        shares.append([tagged[known & (table.split == "test")].mean(), tagged[~known].mean()])
+    row("10 of 15 classes: known images tagged, unseen strangers tagged", *np.mean(shares, axis=0))
 
     table, random = scenes(0), np.random.default_rng(0)
     swapped = table[table.split == "train"].sample(frac=0.05, random_state=0)

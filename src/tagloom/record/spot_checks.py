@@ -27,8 +27,10 @@ def take_spot_checks(record: Record, out: Path, photos_by_path: Callable[[], dic
     if not (file.is_file() and (out / tags.FILE).is_file()) or len(file.read_bytes().splitlines()) < 2:
         return
     table, asked = read_table(file), defaultdict(list)
+    if (at_image := table.column(["image"])) is None or (at_label := table.column(["label"])) is None:
+        return
     for row in table.rows.values():
-        asked[row[table.column(["label"]) or 1]].append(row[table.column(["image"]) or 0])
+        asked[row[at_label]].append(row[at_image])
     named = namer(asked)
     if not (answered := {(s.photo, named(s.label)) for s in record.statements(ANSWER)}):
         return
