@@ -28,7 +28,7 @@ def upgrade_steps(tree: dict[str, Any]) -> None:
             limit = np.where(state.pop("unseen_"), 0.05, -1e6)
             state["zeros_"] = np.stack([state.pop("mean_"), limit])
             state["spans_"] = np.stack([state.pop("spread_"), np.full(count, 0.012)])
-            state["subjects_"] = np.zeros((1, state["words_"].shape[1]), np.float32)
+            state["subjects_"], state["shares_"] = state["words_"], np.zeros(count)
         elif node["step"] == "calibrate":
             state["least_typical_"] *= 0.46  # typicality was counted in this unit
             state["rivals_"] = np.full(count, settings["task"] == "classification")

@@ -12,11 +12,13 @@ from tagloom.neural.text import embed_subjects, embed_words, prepare_text
 from tagloom.steps.base import ScoringStep
 from tagloom.typed_words import phrases_of
 
-# A word's fit is its cosine with a photo, less this share of that of the everyday subject that fits best.
-RIVAL_SHARE = 0.5
-POOR_FIT, PLAIN_FIT = 0.02, 0.057  # the fit of a word that has nothing to do with a photo, and of a true one
+# A fit is a cosine with a photo, less a share of that of the everyday subject that fits the photo best.
+# These are that share, the fit of a name that has nothing to do with a photo, and that of a true one.
+# A label's examples tell it from its rivals; a word has only its name.
+FOR_A_WORD, FOR_A_LABEL = (0.5, 0.02, 0.057), (0, 0.06, 0.12)
 # By how much a word's best photos fit it better than any everyday subject: if it is absent, and if present.
 ABSENT_MARGIN, PRESENT_MARGIN = -0.035, 0.008
+SAME_WORD = 0.95
 WEIGHT_OF_POOR = 20
 
 
@@ -45,19 +47,31 @@ class TextScores(ScoringStep):
         words = [phrases.get(name) or name.split(LEVEL)[-1].replace("_", " ") for name in labels.names]
         model.words_ = embed_words(words, checkpoint, self.prompt)
         model.subjects_ = embed_subjects(checkpoint)
+        is_word = np.array([name in phrases for name in labels.names], bool)
+        model.shares_, poor, plain = np.where(is_word[:, None], FOR_A_WORD, FOR_A_LABEL).T
         fits = _fits(model, vectors)
         own = len(fits) / (len(fits) + WEIGHT_OF_POOR)
-        usual = np.minimum(own * np.median(fits, axis=0) + (1 - own) * POOR_FIT, 2 * POOR_FIT)
-        best = np.maximum(mean_of_best(fits), usual + POOR_FIT)
-        margins = mean_of_best(_fits(model, vectors, 1))
-        present = np.interp(margins, [ABSENT_MARGIN, PRESENT_MARGIN], [0.1, 1])
-        model.zeros_ = np.stack([usual, np.full_like(usual, POOR_FIT)])
-        model.spans_ = np.stack([(best - usual) / present, np.full_like(usual, PLAIN_FIT - POOR_FIT)])
+        usual = np.minimum(own * np.median(fits, axis=0) + (1 - own) * poor, 2 * poor)
+        span = np.maximum(mean_of_best(fits) - usual, poor) / np.where(is_word, _presence(model, vectors), 1)
+        model.zeros_, model.spans_ = np.stack([usual, poor]), np.stack([span, plain - poor])
 
     def apply(self, model: SimpleNamespace, vectors: np.ndarray) -> np.ndarray:
         return ((_fits(model, vectors)[:, None] - model.zeros_) / model.spans_).min(axis=1).astype(np.float32)
 
 
-def _fits(model: SimpleNamespace, vectors: np.ndarray, share: float = RIVAL_SHARE) -> np.ndarray:
+def _fits(model: SimpleNamespace, vectors: np.ndarray) -> np.ndarray:
     summaries = unit(vectors[:, 0])
-    return summaries @ model.words_.T - share * (summaries @ model.subjects_.T).max(axis=1)[:, None]
+    return summaries @ model.words_.T - model.shares_ * (summaries @ model.subjects_.T).max(axis=1)[:, None]
+
+
+def _presence(model: SimpleNamespace, vectors: np.ndarray) -> np.ndarray:
+    """Judge from 0.1 to 1 whether each word is in the collection: somewhere it must fit about as well as any.
+
+    An everyday word, such as "bird", need not beat the run's other words, which may name kinds of it.
+    """
+    summaries = unit(vectors[:, 0])
+    cosines, subject = summaries @ model.words_.T, (summaries @ model.subjects_.T).max(axis=1, keepdims=True)
+    everyday = (model.words_ @ model.subjects_.T).max(axis=1) > SAME_WORD
+    other = np.where(everyday, -1, cosines.max(axis=1, keepdims=True, initial=-1) - PRESENT_MARGIN)
+    margins = mean_of_best(cosines - np.maximum(subject, other))
+    return np.interp(margins, [ABSENT_MARGIN, PRESENT_MARGIN], [0.1, 1])

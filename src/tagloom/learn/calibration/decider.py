@@ -14,6 +14,7 @@ from tagloom.learn.calibration.thresholds import LEAST_LIKELY, likely_threshold,
 from tagloom.learn.calibration.typicality import doubted_below, strangers_below
 
 THOROUGH = 0.8  # from this propensity up, a label that is left out is taken to be absent
+LOWEST = 0.35  # whatever precision is asked, a tag less likely than this is not kept
 # Strangers are expected more where there are too few unlabelled images to tell how common they are.
 USUAL_DOUBT, BLIND_DOUBT, TELLING = 0.05, 0.15, 50
 # A bounded score must reach BOUND: less so for a label with examples, and less again if it is often left out.
@@ -142,8 +143,7 @@ class Decider(LabelCalibrator):
         if self.precision:
             omitted = (evidence.matrix == NO) & ~evidence.stated & (propensity < THOROUGH)
             credit = np.where(omitted, given_omission(chances, self.propensities_), 0)
-            # Probabilities that are spread evenly above this have the precision as their mean.
-            lowest = max(2 * self.precision - 1, likely if self.rivals_.any() else 0.3)
+            lowest = likely if self.rivals_.any() else LOWEST
             self.thresholds_ = precise_thresholds(chances, evidence.matrix, credit, self.precision, lowest)
             unreached = zip(self.doubts_, np.isinf(self.thresholds_), strict=True)
             self.doubts_ = [doubt or (IMPRECISE if out else "") for doubt, out in unreached]

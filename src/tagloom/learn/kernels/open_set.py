@@ -13,7 +13,7 @@ from tagloom.learn.kernels.weighing import FEW_LABELLED, best_ridge, fit_asked, 
 from tagloom.parallel import blocks
 
 TEXT_WEIGHT, EXAMPLES_WORTH_A_WORD = 0.3, 8
-SMOOTHING = 2
+SMOOTHING, HARM = 2, 0.03
 STRANGEST = 0.05  # `usual_` is this quantile of the cosines between a photo and its nearest other
 MOST_USUAL = 0.55  # a cap on `usual_`, which bursts would inflate
 
@@ -42,8 +42,14 @@ class OpenSetTagger:
         """Fit all labels. `left_out_` has each photo's scores from a fit without what was said of it."""
         sparseness, plain, given = _sparseness(evidence), X, evidence.volunteered
         self.anchors_, self.smoothing_ = X if sparseness else X[:0], SMOOTHING * sparseness
-        X = self.smoothed(X)
-        self.ridge_ = self.ridge or best_ridge(self.solver, X, evidence)
+        ridge, quality = best_ridge(self.solver, X, evidence)
+        if sparseness:
+            smooth_ridge, smooth_quality = best_ridge(self.solver, X := self.smoothed(X), evidence)
+            if smooth_quality < quality - HARM:  # these labels do not follow the clusters
+                X, self.anchors_ = plain, X[:0]
+            else:
+                ridge = smooth_ridge
+        self.ridge_ = self.ridge or ridge
         self.text_weights_ = TEXT_WEIGHT / (1 + evidence.given.sum(axis=0) / EXAMPLES_WORTH_A_WORD)
         scores = np.zeros(evidence.matrix.shape, np.float32)
         scores += 0 if text is None else self.text_weights_ * text

@@ -12,7 +12,6 @@ from tagloom.learn.normalise import unit
 from tagloom.parallel import blocks
 
 BLOCK = 2048
-AS_WELL = 0.015
 
 
 class Fit(NamedTuple):
@@ -111,18 +110,17 @@ class Solver(NamedTuple):
             left_out[part] = (rows @ dual - leverage * targets[part]) / (1 - leverage)
         return Fit(drawn, dual, left_out)
 
-    def best_ridge(self, X: np.ndarray, yes: np.ndarray, ridges: tuple[float, ...]) -> float:
-        """Return the first ridge whose leave-one-out scores correlate with the labels about as well as any."""
+    def qualities(self, X: np.ndarray, yes: np.ndarray, ridges: tuple[float, ...]) -> np.ndarray:
+        """Return for each ridge the mean correlation between a label and its leave-one-out scores."""
         values, vectors = np.linalg.eigh(self.kernel(X, X))
         projected, truth = vectors.T @ yes, unit((yes - yes.mean(axis=0)).T)
 
         def correlation(ridge: float) -> float:
             inverse = 1 / (values + ridge)
             left_out = yes - (vectors * inverse) @ projected / (vectors**2 @ inverse)[:, None]
-            return np.vdot(unit((left_out - left_out.mean(axis=0)).T), truth)
+            return np.vdot(unit((left_out - left_out.mean(axis=0)).T), truth) / len(truth)
 
-        found = np.array(list(map(correlation, ridges)))
-        return ridges[np.argmax(found >= found.max() - AS_WELL * abs(found.max()))]
+        return np.array(list(map(correlation, ridges)))
 
 
 def _inverse_root(matrix: np.ndarray, ridges: np.ndarray | float) -> np.ndarray:

@@ -11,6 +11,7 @@ from tagloom.learn.kernels.plateaus import mean_of_best
 from tagloom.learn.kernels.solver import Fit, Solver
 
 RIDGES, CHOSEN_ON = (0.05, 0.15, 0.5, 1.5), 1000  # a labelled photo's ridge is the one that fits best
+AS_WELL = 0.015
 ANSWER_RIDGE = 0.2
 FEW_LABELLED = 300
 OUTVOTED_RIDGE = 3  # that of a few photos' omissions, where there are far more answers than examples
@@ -22,12 +23,17 @@ GUESSES = (0.7, 1), (0.52, 0.72)
 LIKENESS_WEIGHT = 2.5  # likeness to the guessed examples counts so many times as much as the name
 
 
-def best_ridge(solver: Solver, X: np.ndarray, evidence: Evidence) -> float:
-    """Choose the labelled photos' ridge. Many omissions are noise, which calls for a higher one."""
+def best_ridge(solver: Solver, X: np.ndarray, evidence: Evidence) -> tuple[float, float]:
+    """Return the lowest ridge that fits the labelled photos about as well as any, and how well that is.
+
+    Many omissions are noise, which calls for a higher one.
+    """
     rows = _some(np.flatnonzero(evidence.labelled), CHOSEN_ON)
     given = evidence.given[rows]
-    telling = (given.sum(axis=0) > 1) & ~given.all(axis=0)
-    return solver.best_ridge(X[rows], given[:, telling], RIDGES) if telling.any() else RIDGES[2]
+    if not (telling := (given.sum(axis=0) > 1) & ~given.all(axis=0)).any():
+        return RIDGES[2], 0
+    found = solver.qualities(X[rows], given[:, telling], RIDGES)
+    return RIDGES[np.argmax(found >= found.max() - AS_WELL * abs(found.max()))], found.max()
 
 
 def fit_given(
