@@ -10,6 +10,7 @@ from tagloom.evidence import Evidence
 from tagloom.learn.calibration.decider import Decider
 from tagloom.learn.calibration.logistic import fit_logistic
 from tagloom.learn.calibration.probabilities import LabelCalibrator
+from tagloom.learn.calibration.typicality import strangers_below
 from tagloom.learn.kernels.open_set import OpenSetTagger
 from tagloom.learn.kernels.solver import Solver
 from tagloom.learn.normalise import unit
@@ -76,6 +77,13 @@ def test_the_share_of_labels_that_are_left_out_is_recovered(random):
     calibrator = LabelCalibrator().fit(odds, Evidence.plain(given))
     np.testing.assert_allclose(calibrator.propensities_, np.mean(given, axis=0, where=odds > 4), atol=0.04)
     assert np.abs(expit(calibrator.log_odds(odds)) - expit(odds)).mean() < 0.02
+
+
+def test_only_an_excess_of_untypical_photos_shuts_any_out(random):
+    examples, alike = random.normal(size=(2, 500))
+    assert strangers_below(examples, alike) < -2
+    assert strangers_below(examples, np.full(7, -1.0)) == -np.inf
+    assert -2 < strangers_below(examples, np.r_[alike, random.normal(-3, 1, 500)]) < 0
 
 
 def test_questions_are_in_doubt_and_unlike_each_other():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-FEWEST = 15  # fewer examples do not show how typical such photos are
+FEWEST = 15  # fewer photos do not show how typical their kind is
 PLAINLY_TYPICAL = 0.7  # as a share of the examples' median
 WRONG_COSTS = 6  # a wrong tag costs as much as so many missing ones
 CAUTION = 2  # in standard deviations of a count
@@ -24,10 +24,11 @@ def strangers_below(examples: np.ndarray, unlabelled: np.ndarray) -> float:
     the examples suggest. Any excess is strangers.
     """
     examples, unlabelled = (np.sort(values[np.isfinite(values)]) for values in (examples, unlabelled))
-    if len(examples) < FEWEST:
+    if min(len(examples), len(unlabelled)) < FEWEST:
         return -np.inf
     cuts = np.r_[-np.inf, _just_below(examples[: len(examples) // 2])]
-    scale = np.sum(unlabelled >= np.median(examples)) / (len(examples) / 2)
+    above = np.sum(unlabelled >= np.median(examples))
+    scale = (above + np.sqrt(above) + 1) / (len(examples) / 2)
     below = np.arange(len(cuts))
     familiar = scale * (below + CAUTION * np.sqrt(below))
     return float(cuts[np.argmax(WRONG_COSTS * (np.searchsorted(unlabelled, cuts) - familiar) - familiar)])
