@@ -94,7 +94,7 @@ def test_damage_in_the_cache_is_mended_and_the_spare_is_pruned(folder, finished)
     assert len(list(folder.glob("out/.tagloom/cache/learn/kernel_ridge-*"))) == 2
     assert mine.exists()
     (folder / "out/report.html").unlink()
-    assert "1 jobs" in tagloom(*RUN, cwd=folder)
+    assert "1 job in" in tagloom(*RUN, cwd=folder)
 
 
 def test_an_image_that_vanishes_mid_run(folder):

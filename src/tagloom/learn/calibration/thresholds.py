@@ -20,6 +20,8 @@ def likely_threshold(chances: np.ndarray, labels: np.ndarray, propensity: float)
     aim, least = np.array([AIM, LEAST_LIKELY]) - UNDERSTATED * (1 - propensity)
     cuts, likely = np.linspace(least, MOST_LIKELY, 61), chances >= least
     chances, labels = chances[likely], labels[likely]
+    if not len(chances):  # nothing speaks against taking the probabilities at their word
+        return RIGHT
 
     def above(weights: np.ndarray) -> np.ndarray:
         sums = np.bincount(np.searchsorted(cuts, chances, "right") - 1, weights, len(cuts))
