@@ -45,9 +45,13 @@ class Collection:
         labels.matrix[codes >= REJECTED] = NO
         return labels
 
+    def burst_of(self, image: str) -> str:
+        """Name what an image shares with its copies and its burst."""
+        return photo_of(self.bursts.get(image, image))
+
     def unit_of(self, image: str) -> str:
         """Name what an image counts as one with: its copies, its burst and its group."""
-        return self.groups.get(image) or photo_of(self.bursts.get(image, image))
+        return self.groups.get(image) or self.burst_of(image)
 
     def verdicts_of(self, paths: list[str]) -> Labels:
         """Return the verdicts about some images."""

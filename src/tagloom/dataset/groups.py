@@ -4,7 +4,6 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from tagloom.dataset.collection import Collection
 from tagloom.errors import TagloomError, some
-from tagloom.inputs.content import photo_of
 
 
 def joined_groups(collection: Collection) -> dict[str, str]:
@@ -18,9 +17,7 @@ def joined_groups(collection: Collection) -> dict[str, str]:
     ):
         raise TagloomError(f"The split column puts these groups in both train and test: {some(cut)}.")
 
-    bursts = {
-        ids[path]: photo_of(collection.bursts.get(ids[path], ids[path])) for path in collection.labels.images
-    }
+    bursts = {ids[path]: collection.burst_of(ids[path]) for path in collection.labels.images}
     joined = DisjointSet([*bursts.values(), *collection.groups.values()])
     for image in bursts.keys() & collection.groups.keys():
         joined.merge(bursts[image], collection.groups[image])

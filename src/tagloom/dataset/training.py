@@ -38,5 +38,5 @@ def evidence_of(
 
     chosen_for = {ids[path] for path in set(paths).intersection(collection.given.images)}
     labelled = np.array([image in chosen_for for image in images], bool)
-    independent = said.merged(photo_of(collection.bursts.get(image, image)) for image in said.images)
+    independent = said.merged(map(collection.burst_of, said.images))
     return Evidence(images, names, matrix, labelled, stated, independent.examples)

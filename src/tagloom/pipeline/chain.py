@@ -31,6 +31,11 @@ class Node(BaseModel, frozen=True):
         """What it reads for each image, which leaves out other steps' estimators."""
         return [read for read in self.reads if not read.endswith(f".{MODEL}")]
 
+    @property
+    def score_sources(self) -> set[str]:
+        """The steps that it reads for more than how typical an image is."""
+        return {source(read) for read in self.reads if not read.endswith(".typical")}
+
     @cached_property
     def instance(self) -> Any:
         """The step itself."""
@@ -49,7 +54,7 @@ def scoring_steps(chain: Chain) -> list[str]:
     """Name the steps that scores come from, and not those that only say how typical an image is."""
     reached = [FINAL]
     for name in reached:
-        reached += [source(r) for r in chain[name].reads if source(r) in chain and not r.endswith(".typical")]
+        reached += chain[name].score_sources & chain.keys()
     return [name for name in chain if name in reached]
 
 

@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from tagloom.learn.calibration.doubts import HELD_BACK
 from tagloom.pipeline.batch import Batch
-from tagloom.pipeline.chain import FINAL, source
+from tagloom.pipeline.chain import FINAL
 from tagloom.pipeline.model import Model, veto
 from tagloom.views import views_of
 from tagloom.views.base import Reason
@@ -54,13 +54,11 @@ class Explainer:
 
     def explain(self, row: int, label: int) -> Explanation:
         """Gather every view's reasons for one image and label."""
-        decider, reads = self.model.estimators[FINAL], self.model.chain[FINAL].reads
+        decider, sources = self.model.estimators[FINAL], self.model.chain[FINAL].score_sources
         reasons, base = [], None
         for view in self.views:
             evidence = view.evidence(self.batch, row, label)
-            if evidence.base is not None and {view.name} == {
-                source(r) for r in reads if not r.endswith(".typical")
-            }:
+            if evidence.base is not None and {view.name} == sources:
                 slope = float(decider.slopes_[label, 0])
                 base = slope * evidence.base + float(decider.intercepts_[label])
                 evidence.reasons = [replace(r, weight=slope * r.weight) for r in evidence.reasons]

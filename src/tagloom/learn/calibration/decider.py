@@ -88,20 +88,20 @@ class Decider(LabelCalibrator):
     def decide(self, X: Any, typical: np.ndarray | None = None) -> Decisions:
         """Return probabilities, ranks from 1, and which tags are kept."""
         X = np.atleast_3d(X)
-        priority = priorities(expit(self.log_odds(X)), self.examples_, self.rarity_, self.offset_)
+        odds = self.log_odds(X)
+        priority = priorities(expit(odds), self.examples_, self.rarity_, self.offset_)
         priority = X[..., 0] if self.own_order else priority
         order = np.argsort(-priority, axis=1, kind="stable")
         rank = np.empty(order.shape, np.int16)
         np.put_along_axis(rank, order, np.arange(1, order.shape[1] + 1), axis=1)
-        chances = self.chances(X)
+        chances = self._chances(X, odds)
         kept = (chances >= self.thresholds_) & self._eligible(X, self._typical(X, typical), priority)
         for child, parent in self.parents_:
             kept[:, parent] |= kept[:, child] & np.isfinite(self.thresholds_[parent])
         return Decisions(chances.astype(np.float32), rank, kept)
 
-    def chances(self, X: np.ndarray) -> np.ndarray:
+    def _chances(self, X: np.ndarray, odds: np.ndarray) -> np.ndarray:
         """Return each label's probability on an image of which nothing else is known."""
-        odds = self.log_odds(X)
         if self.bounded:
             bound = X[..., 0] + self.leniency_
             odds = np.minimum(odds, bound + STEEPER * np.maximum(bound - BOUND, 0))
@@ -119,8 +119,8 @@ class Decider(LabelCalibrator):
 
     def _choose_least_typical(self, X: np.ndarray, evidence: Evidence, typical: np.ndarray) -> None:
         """Only the photos that would otherwise get a tag are at stake."""
-        self.least_typical_ = -np.inf
-        likely = self._eligible(X, typical, self.log_odds(X)) & (self.chances(X) >= LEAST_LIKELY)
+        self.least_typical_, odds = -np.inf, self.log_odds(X)
+        likely = self._eligible(X, typical, odds) & (self._chances(X, odds) >= LEAST_LIKELY)
         tagged = (likely & evidence.volunteered).any(axis=1)
         usual = USUAL_DOUBT if np.sum(~evidence.labelled) >= TELLING else BLIND_DOUBT
         doubt = usual * self.rivals_.any() if self.doubt is None else self.doubt
@@ -133,7 +133,8 @@ class Decider(LabelCalibrator):
     def _choose_thresholds(
         self, X: np.ndarray, evidence: Evidence, typical: np.ndarray, propensity: float
     ) -> None:
-        chances = self.chances(X) * self._eligible(X, typical, self.log_odds(X))
+        odds = self.log_odds(X)
+        chances = self._chances(X, odds) * self._eligible(X, typical, odds)
         doubted = np.array(self.doubts_, str) != ""
         # Answers are about photos in doubt, so they would understate how many tags are right.
         judged = evidence.labelled[:, None] & evidence.volunteered & (propensity >= THOROUGH)

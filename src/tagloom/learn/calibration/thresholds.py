@@ -53,7 +53,7 @@ def precise_thresholds(
         if (good := (estimate >= precision) & ((kept & yes).sum(axis=1) >= least_right)).any():
             # No tag below the lowest kept one was observed, so raise the threshold toward that tag.
             thresholds[label] = max(cuts[good][0], min(own[likely][kept[good][0]].min(), precision))
-            # Wrong tags below the last right one would spend the allowance and find nothing.
+            # Wrong tags below the last right one would lower the precision and find nothing.
             last_right = own[(truth == YES) & (own >= thresholds[label])].min()
             if (wrong := own[(truth != UNKNOWN) & (own >= thresholds[label]) & (own < last_right)]).size:
                 thresholds[label] = (wrong.max() + last_right) / 2
