@@ -7,7 +7,7 @@ words: []  # labels that need no example: [heron, "otter=a sleek brown otter in 
 only: []  # learn these labels and their children alone
 ignore: []  # do not learn these, or their children
 group: null  # a column of the label file, such as a camera or a site, that no split may cut through
-reviews: []  # files saved from the report's review; they are copied to the output folder and stay
+reviews: []  # tables of image,label,answer; they are copied to the output folder and stay
 out: results
 cache: null  # null keeps it in the output folder
 

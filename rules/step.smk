@@ -9,6 +9,7 @@ rule step:
     conda:
         "../envs/tagloom.yaml"
     threads: lambda wildcards: planned(wildcards).threads
+    priority: lambda wildcards: planned(wildcards).priority
     resources:
         **resources(planned),
     params:

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from apps import App, make_library
 from helpers import small_collection, tagloom
 from hypothesis import settings
 
@@ -34,6 +35,21 @@ def finished(tmp_path_factory):
     (folder / "images/broken.jpg").write_bytes((folder / "images/collage-000.jpg").read_bytes()[:900])
     tagloom("run", "images", "--labels", "labels.csv", "--out", "out", cwd=folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    """The same for the app, with more photos than a page holds, some in odd formats or with odd names. Read only."""
+    folder = make_library(tmp_path_factory.mktemp("library"))
+    tagloom("run", "images", "--labels", "labels.csv", "--method", "embedding", "--out", "out", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def app(library, tmp_path):
+    """The app, on a copy of that output folder."""
+    with App(shutil.copytree(library / "out", tmp_path / "out")) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import read_json, read_rows, scores, tagloom
+from helpers import read_json, read_rows, scores, tagloom, write_rows
 from PIL import Image
 from skimage import data
 
@@ -21,7 +21,7 @@ from tagloom.learn.calibration.thresholds import precise_thresholds
 from tagloom.record.tags import ACCEPTED, REJECTED
 
 
-def test_review_save_rerun_and_write(tmp_path, page):
+def test_review_rerun_and_write(tmp_path, page):
     make_demo(tmp_path, 70, 56)
     rows = read_rows(tmp_path / "labels.csv")
     spoilt = next(row for row in rows if "night sky" not in row["labels"])
@@ -35,27 +35,11 @@ def test_review_save_rerun_and_write(tmp_path, page):
     out = tmp_path / "results"
     assert list(read_rows(out / "suspects.csv")[0].values())[:2] == [spoilt["image"], "night sky"]
 
-    page.goto((out / "report.html").as_uri())
-    questions = page.eval_on_selector_all(
-        ".question", "all => all.map(q => [q.dataset.image, q.dataset.label])"
+    accepted, rejected = (tuple(row.values()) for row in read_rows(out / "questions.csv")[:2])
+    answers = {accepted: "yes", rejected: "no", (spoilt["image"], "night sky"): "no"}
+    write_rows(
+        tmp_path / "answers.csv", [{"image": i, "label": k, "answer": a} for (i, k), a in answers.items()]
     )
-    accepted, rejected = map(tuple, questions[:2])
-    page.focus("#questions")
-    for key in [
-        "n",
-        "ArrowLeft",
-        "u",
-        "y",
-        "n",
-        *["ArrowRight"] * (questions.index([spoilt["image"], "night sky"]) - 2),
-        "n",
-    ]:
-        page.keyboard.press(key)
-    page.reload()
-    assert "3 answered" in page.inner_text("#review-status")
-    with page.expect_download() as download:
-        page.click("text=Save answers")
-    download.value.save_as(tmp_path / "answers.csv")
 
     tagloom(*run, "--review=answers.csv", cwd=tmp_path)
     (tmp_path / "answers.csv").unlink()

@@ -69,7 +69,7 @@ def hits(finished, *arguments):
     return {image: float(score) for image, score in (line.split("\t") for line in lines)}
 
 
-def test_the_command_and_the_report_find_the_same(finished, page, tmp_path):
+def test_the_command_and_its_contact_sheet(finished, page, tmp_path):
     rows = read_rows(finished / "labels.csv") + read_rows(finished / "out/tags.csv")
     expected = {row["image"] for row in rows if "grass" in row["labels"] and "cat" not in row["labels"]}
     found = hits(finished, "grass", "--not=cat", "--top=99", "--html", tmp_path / "sheet.html")
@@ -80,12 +80,6 @@ def test_the_command_and_the_report_find_the_same(finished, page, tmp_path):
 
     page.goto((tmp_path / "sheet.html").as_uri())
     assert page.eval_on_selector_all("img", "all => all.filter(i => i.naturalWidth).length") == len(found)
-    page.goto((finished / "out/report.html").as_uri())
-    page.fill("#query", "Grass not cat")
-    page.press("#query", "Enter")
-    assert set(page.eval_on_selector_all("#hits img", "all => all.map(i => i.alt)")) == expected
-    page.locator("#hits img").first.scroll_into_view_if_needed()
-    page.wait_for_function("document.querySelector('#hits img').naturalWidth > 0")
 
 
 def test_images_like_a_new_one(finished, tmp_path):

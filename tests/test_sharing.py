@@ -28,7 +28,7 @@ def home(finished, tmp_path_factory):
     home = shutil.copytree(finished, tmp_path_factory.mktemp("home") / SECRET)
     rows = [row | {"image": f"{home}/images/{row['image']}"} for row in read_rows(home / "labels.csv")]
     lost = [f"{home}/images/lost.jpg", rf"C:\Users\{SECRET}\gone.jpg"]
-    rows[0]["labels"] = "coins|cat|rocket|coffee|astronaut"  # so that the review has questions
+    rows[0]["labels"] = "coins|cat|rocket|coffee|astronaut"  # so that a label looks wrong
     write_rows(home / "labels.csv", rows + [{"image": image, "labels": "cat"} for image in lost])
     shutil.move(home / "out/.tagloom/cache", home / "cache")
     options = ["--labels", home / "labels.csv", "--out", home / "out", f"--set=cache={home}/cache"]
@@ -49,11 +49,6 @@ def assert_private(out, *secrets):
     for file in [*out.rglob("*.html"), *out.glob("*/model.npz")]:
         for secret in ("lovelace", "file:/", *map(str, secrets)):
             assert secret not in text_of(file), file
-
-
-def search_for_grass(page):
-    page.fill("#query", "grass")
-    page.press("#query", "Enter")
 
 
 def invoke(*arguments, ok=True):
@@ -129,23 +124,10 @@ def test_paths_as_values():
     assert name_only({"a": ["/b/c/", r"C:\d\e", "~old/f.jpg", 1]}) == {"a": ["c", "e", "~old/f.jpg", 1]}
 
 
-def test_the_report_finds_the_pictures_at_home(home, page):
-    page.goto((home / "out/report.html").as_uri())
-    question = page.locator(".question").first
-    image = home / "images" / question.get_attribute("data-image")
-    assert question.get_attribute("data-photo") == photo_of(content_id(image))
-    assert question.locator("a").get_attribute("href") == image.as_uri()
-    search_for_grass(page)
-    page.locator("#hits img").first.scroll_into_view_if_needed()
-    page.wait_for_function("document.querySelector('#hits img').naturalWidth > 0")
-
-
-def test_a_report_that_was_sent_shows_names(home, page, tmp_path):
+def test_a_report_that_was_sent_is_whole(home, page, tmp_path):
     shutil.copy(home / "out/report.html", tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
-    search_for_grass(page)
-    assert "collage-" in page.inner_text("#hits")
-    assert page.locator("#hits img, #hits a, .question a[href]").count() == 0
+    assert "collage-" in page.inner_text(".cards")
     assert page.eval_on_selector_all("img", "all => all.every(i => i.naturalWidth)")
 
 

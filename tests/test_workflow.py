@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 import sys
 import zipfile
 from itertools import pairwise
@@ -163,10 +164,13 @@ def test_use_as_a_module_beside_the_users_rules(folder):
 
 
 def test_tags_do_not_depend_on_the_report(folder):
-    for name in ("tags.csv", "run.json", ".tagloom/root.js"):
+    for name in ("tags.csv", "run.json"):
         (folder / "out" / name).unlink()
-    (folder / "out/.tagloom/root.js").mkdir()
-    assert "report:" in tagloom("update", "--in=out", cwd=folder, ok=False)
+    (folder / "out/embedding/metrics.json").write_text("damaged")  # only the report reads it
+    failed = subprocess.run(
+        [sys.executable, "-m", "tagloom", "update", "--in=out"], cwd=folder, capture_output=True
+    )
+    assert b"report/tagging.py" in failed.stderr
     assert read_rows(folder / "out/tags.csv")
 
 

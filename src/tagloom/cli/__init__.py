@@ -2,6 +2,7 @@
 
 import io
 import sys
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -64,19 +65,43 @@ def main() -> None:
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def workflow_options(command: Any) -> Any:
-    """Add the options of the commands that run the workflow."""
-    for option in (
-        click.option(
-            "--set", "changes", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
-        ),
-        click.option("--config", type=PATH, metavar="FILE", help="Settings that differ from the defaults."),
-        slurm_option,
-        cores_option,
-        click.option("--out", type=PATH, metavar="DIR", help="Default: results."),
-    ):
-        command = option(command)
-    return command
+def _options(*options: Any) -> Any:
+    """Join options into one decorator."""
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+settings_options = _options(
+    click.option("--config", type=PATH, metavar="FILE", help="Settings that differ from the defaults."),
+    click.option(
+        "--set", "changes", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."
+    ),
+)
+workflow_options = _options(
+    click.option("--out", type=PATH, metavar="DIR", help="Default: results."),
+    cores_option,
+    slurm_option,
+    settings_options,
+)
+label_options = _options(
+    click.option(
+        "--labels",
+        metavar="FILE|folders|keywords",
+        help="A table of image,labels; class folders; or XMP and IPTC.",
+    ),
+    click.option(
+        "--word",
+        "words",
+        multiple=True,
+        metavar="WORD[=PHRASE]",
+        help="A label that needs no example, perhaps with a phrase that describes it. May be repeated.",
+    ),
+    click.option(
+        "--only", multiple=True, metavar="LABEL", help="Learn it and its children alone. May be repeated."
+    ),
+    click.option(
+        "--ignore", multiple=True, metavar="LABEL", help="Do not learn it or its children. May be repeated."
+    ),
+)
 
 
 def run_workflow(
@@ -95,24 +120,7 @@ def run_workflow(
 
 @main.command(cls=PassesOn)
 @click.argument("images", required=False, type=PATH)
-@click.option(
-    "--labels",
-    metavar="FILE|folders|keywords",
-    help="A table of image,labels; class folders; or XMP and IPTC.",
-)
-@click.option(
-    "--word",
-    "words",
-    multiple=True,
-    metavar="WORD[=PHRASE]",
-    help="A label that needs no example, perhaps with a phrase that describes it. May be repeated.",
-)
-@click.option(
-    "--only", multiple=True, metavar="LABEL", help="Learn it and its children alone. May be repeated."
-)
-@click.option(
-    "--ignore", multiple=True, metavar="LABEL", help="Do not learn it or its children. May be repeated."
-)
+@label_options
 @click.option("--group", metavar="COLUMN", help="Keep each value of this column on one side of every split.")
 @review_option
 @click.option("--precision", metavar="SHARE", help="How many tags must be right, such as 90%.")
@@ -153,6 +161,26 @@ def update(**options: Any) -> None:
     from tagloom.cli.run import update
 
     update(**options)
+
+
+@main.command("open")
+@click.argument("images", required=False, type=PATH)
+@click.option(
+    "--in", "folder", required=True, type=PATH, metavar="DIR", help="An output folder, or a new one."
+)
+@click.option("--port", default=0, type=click.IntRange(0, 65535), metavar="N", help="Default: any free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@label_options
+@cores_option
+@settings_options
+def open_app(**options: Any) -> None:
+    """Browse, search, teach and correct in your browser.
+
+    With IMAGES, it also runs the workflow, with the folder's last settings and any that are given here.
+    """
+    from tagloom.cli.open_app import open_app
+
+    open_app(**options)
 
 
 @main.command()

@@ -36,6 +36,7 @@ def search(
     else:
         finder = Search(Index(folder))
         hits, root, notes = finder.find(words, without, like, top, min_score), finder.index.root, finder.notes
+        notes = [f"{note} --min-score 0 lists weak fits too." for note in notes]
     for note in [*notes, *([] if hits else ["No image fits."])]:
         click.echo(note, err=True)
     for hit in hits:

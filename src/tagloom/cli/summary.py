@@ -29,7 +29,7 @@ def _tagging(run: dict[str, Any], metrics: dict[str, Any], out: Path) -> Iterato
         yield "This is the demo: its scores say nothing about accuracy on real collections."
     if not run["labels"]:
         yield f"{run['usable']:,} images are ready to be searched: tagloom search a red boat --in {out}"
-        yield "To tag them, run again with --word WORD, or with --labels keywords, folders or a file."
+        yield f"To tag them, teach a word in `tagloom open --in {out}`, or run again with --word WORD or --labels."
         return
     answers = f", {counted(run['answers'], 'answer')}" if run["answers"] else ""
     labelled = f"{run['labelled']:,} labelled{answers}, {counted(run['labels'], 'label')} ({run['task']})"
@@ -47,8 +47,9 @@ def _tagging(run: dict[str, Any], metrics: dict[str, Any], out: Path) -> Iterato
     )
     yield f"{counted(run['new_tags'], 'new tag')} on {counted(run['tagged'], 'image')}{split}: {out / 'tags.csv'}"
     yield from _verdicts(verdicts)
+    yield f"To see every tag, correct it and teach more: tagloom open --in {out}"
     if run["questions"]:
-        yield f"To teach it more, add a column `answer` with yes or no to {out / 'questions.csv'}, and update."
+        yield f"Or add a column `answer` with yes or no to {out / 'questions.csv'}, and update."
     if any(own.verdict in ("check", "unsure") for own in verdicts.values()):
         yield f"To measure a label's new tags, do the same in {out / 'spot-checks.csv'}."
 

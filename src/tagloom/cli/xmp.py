@@ -8,6 +8,7 @@ import click
 from joblib import parallel_config
 
 from tagloom.errors import TagloomError, some
+from tagloom.files import changing_nothing
 from tagloom.keywords import syncing
 from tagloom.keywords.journal import Journal, journal_paths
 from tagloom.keywords.writing import Edit, Writer
@@ -36,7 +37,7 @@ def write(
     if older := older_note(out):
         click.echo(older, err=True)
     predictions, choice = syncing.read_predictions(results), syncing.Choice(only, ignore, min_score)
-    with parallel_config("threading", n_jobs=-1):
+    with parallel_config("threading", n_jobs=-1), changing_nothing(dry_run):
         writer = syncing.write(out, index.root, predictions, index.labels, choice, embed, dry_run)
     if gone := len(predictions.keys() - writer.library.manifest.copies.keys()):
         click.echo(
@@ -58,7 +59,7 @@ def take_back(folder: Path, embed: bool, dry_run: bool) -> None:
     if not ((folder / STATE).is_dir() or (folder / store.FILE).is_file() or journal_paths(folder)):
         raise TagloomError(f"{folder} is not the output folder of a run.")
     lock_folder(folder)
-    with parallel_config("threading", n_jobs=-1):
+    with parallel_config("threading", n_jobs=-1), changing_nothing(dry_run):
         writers = [syncing.undo(folder, root, embed, dry_run) for root in _roots(folder)]
     count = sum(len(writer.edits) for writer in writers)
     _finish(

@@ -32,11 +32,12 @@ def load_config(files: Iterable[Path] = (), overrides: Iterable[tuple[str, Any]]
     return config
 
 
-def changed(config: Config, changes: Mapping[str, Any]) -> Config:
-    """Return a config with other values for some dotted keys."""
+def changed(config: Config, changes: Mapping[str, Any], files: Iterable[Path] = ()) -> Config:
+    """Return a config with other values: those in some files, and then those of some dotted keys."""
     settings = config.model_dump()
     settings |= settings.pop("recipes")
-    return load_config(overrides=[*settings.items(), *changes.items()])
+    read = (item for file in files for item in _read(file).items())
+    return load_config(overrides=[*settings.items(), *read, *changes.items()])
 
 
 def parse_override(text: str) -> tuple[str, Any]:

@@ -15,18 +15,22 @@ from tagloom.pipeline.folders import STATE
 SETTINGS = STATE / "settings.json"
 
 
+def settings_of(config: Config) -> dict[str, Any]:
+    """Leave out reviews, because the folder takes them in, and unchanged recipes, so that upgrades reach them."""
+    shipped = load_config().recipes
+    recipes = {method: recipe for method, recipe in config.recipes.items() if recipe != shipped.get(method)}
+    return config.model_dump(exclude={"reviews", "recipes"}) | recipes
+
+
 @contextmanager
 def saving_settings(config: Config) -> Iterator[None]:
     """Save settings, and put the earlier ones back if the block refuses them.
 
-    They are saved first, so that a run that is killed during a long scan can be continued. Reviews
-    are left out because the folder takes them in, and unchanged recipes so that upgrades reach them.
+    They are saved first, so that a run that is killed during a long scan can be continued.
     """
-    file, shipped = config.out / SETTINGS, load_config().recipes
+    file = config.out / SETTINGS
     before = file.read_text(encoding="utf-8", errors="replace") if file.is_file() else None
-    recipes = {method: recipe for method, recipe in config.recipes.items() if recipe != shipped.get(method)}
-    settings = config.model_dump(exclude={"reviews", "recipes"}) | recipes
-    write_text(file, json.dumps(settings, indent=1, default=str))
+    write_text(file, json.dumps(settings_of(config), indent=1, default=str))
     try:
         yield
     except Exception:

@@ -8,6 +8,7 @@ from tagloom.dataset.collection import Collection
 from tagloom.errors import TagloomError, some
 from tagloom.evidence import FEW_EXAMPLES
 from tagloom.neural.checkpoints import reads_text
+from tagloom.record.teaching import words_of
 from tagloom.typed_words import phrases_of
 
 ENOUGH_ANSWERS = 5  # so many yeses to one label let a method learn that cannot read words
@@ -15,8 +16,9 @@ MANY = 6  # a label with fewer examples is no cause for folds
 
 
 def as_found(config: Config, collection: Collection) -> Config:
-    """Settle the backbone, the methods that have anything to learn from, and whether folds are needed."""
+    """Settle the words, the backbone, the methods that have anything to learn from, and whether folds are needed."""
     config, given, labels = config.model_copy(deep=True), collection.given, collection.labels
+    config.words += words_of(collection.taught)
     examples, phrases = (
         dict(zip(given.names, given.examples, strict=True)),
         phrases_of(config.words, labels.names),

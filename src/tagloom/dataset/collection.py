@@ -1,6 +1,7 @@
 """The images of a run and what the user has said about them."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +12,8 @@ from tagloom.inputs.content import photo_of
 from tagloom.inputs.scan import Manifest
 from tagloom.labels import NO, YES, Labels
 from tagloom.pipeline.artifacts import Artifact
-from tagloom.record.tags import ACCEPTED, CONFIRMED, GIVEN, REJECTED
+from tagloom.record.tags import ACCEPTED, GIVEN, REJECTED, is_answer
+from tagloom.record.teaching import Taught
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Collection:
     groups: dict[str, str] = field(default_factory=dict)  # content id -> its group, which takes in its burst
     unwanted: list[str] = field(default_factory=list)  # the labels that `only` and `ignore` leave out
     samples: dict[str, dict[str, Any]] = field(default_factory=dict)  # as in `record.spot_checks`
+    taught: Taught = field(default_factory=dict)  # the labels that were begun in the app
     notes: list[str] = field(default_factory=list)
     demo: bool = False
 
@@ -45,6 +48,17 @@ class Collection:
         labels.matrix[codes >= REJECTED] = NO
         return labels
 
+    def of(self, paths: Iterable[str]) -> Self:
+        """Select some of the images."""
+        manifest = Manifest(self.manifest.root, {path: self.manifest.ids[path] for path in paths})
+        return replace(
+            self,
+            manifest=manifest,
+            given=self.given.of(path for path in self.given.images if path in manifest.ids),
+            verdicts=self.verdicts.of(photo for photo in self.verdicts.images if photo in manifest.copies),
+            sides={path: side for path, side in self.sides.items() if path in manifest.ids},
+        )
+
     def burst_of(self, image: str) -> str:
         """Name what an image shares with its copies and its burst."""
         return photo_of(self.bursts.get(image, image))
@@ -60,7 +74,7 @@ class Collection:
     @property
     def answers(self) -> int:
         """The number of verdicts that come from a review or from removing a keyword."""
-        return int(((self.verdicts.matrix >= CONFIRMED) & (self.verdicts.matrix <= REJECTED)).sum())
+        return int(is_answer(self.verdicts.matrix).sum())
 
     @cached_property
     def rejected(self) -> dict[str, list[str]]:

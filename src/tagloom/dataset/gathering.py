@@ -23,6 +23,7 @@ from tagloom.record.given import take_given
 from tagloom.record.reviews import take_reviews
 from tagloom.record.spot_checks import SAMPLES
 from tagloom.record.store import ANSWER, open_record
+from tagloom.record.teaching import TAUGHT, words_of
 from tagloom.typed_words import chosen_labels, phrases_of
 
 
@@ -68,9 +69,9 @@ def bursts_of(collection: Collection, config: Config, memory: Path | None) -> di
     return find_bursts({image: collection.files[image] for image in yeses}, yeses, memory)
 
 
-def with_words(given: Labels, config: Config) -> Labels:
+def with_words(given: Labels, words: list[str]) -> Labels:
     """Add the run's words to the labels. Nothing is known of a word that is new."""
-    return given.over(sorted({*given.names, *phrases_of(config.words, given.names)}))
+    return given.over(sorted({*given.names, *phrases_of(words, given.names)}))
 
 
 def task_of(given: Labels, config: Config) -> str:
@@ -87,6 +88,7 @@ def take_statements(manifest: Manifest, source: Path | str | None, config: Confi
                 f"The last run in {config.out} had labels. Give --labels again, or use `tagloom update`."
             )
         notes = take_reviews(record, config.out, manifest, config.reviews)
+        record.commit()  # the app's answers need not wait while keywords are read
         notes += take_keywords(record, config.out, manifest, everywhere=source == "keywords")
         record.commit()
         said = take_given(record, source, manifest, config.group)
@@ -97,11 +99,12 @@ def take_statements(manifest: Manifest, source: Path | str | None, config: Confi
             )
         record.commit()
         statements, samples = tags.in_force(record), record.fact(SAMPLES, {})
+        taught = record.fact(TAUGHT, {})
 
-    given = with_words(given, config)
+    given = with_words(given, config.words + words_of(taught))
     answers = [s for s in statements if s.who == ANSWER and s.photo in manifest.copies]
     names = tags.with_accepted(given.names, answers)
-    notes += _notes_on_labels({answer.label for answer in answers}, given.names, names)
+    notes += _notes_on_labels({answer.label for answer in answers}, [*given.names, *taught], names)
     verdicts = tags.verdicts(statements, manifest.copies, names)
 
     # The user had no cause to add a label that our tag already gave, so that omission is no evidence.
@@ -110,13 +113,15 @@ def take_statements(manifest: Manifest, source: Path | str | None, config: Confi
     verdicts.matrix[verdicts.matrix == tags.SHOWN] = UNKNOWN
     verdicts = verdicts.of(np.compress((verdicts.matrix != UNKNOWN).any(axis=1), verdicts.images).tolist())
 
-    unwanted = sorted(set(names) - chosen_labels(names, config.only, config.ignore))
+    only = config.only and config.only + [label for label in map(namer(names), taught) if label in names]
+    unwanted = sorted(set(names) - chosen_labels(names, only, config.ignore))
     if names and unwanted == names:
         raise TagloomError("--only and --ignore leave no label to learn.")
     given = _without(given, unwanted, set(names) - chosen_labels(names, (), config.ignore))
     groups = {manifest.ids[path]: group for path, group in said.groups.items()}
     collection = Collection(manifest, given, verdicts, task_of(given, config), said.source, said.sides)
-    return replace(collection, groups=groups, unwanted=unwanted, samples=samples, notes=said.notes + notes)
+    notes = said.notes + notes
+    return replace(collection, groups=groups, unwanted=unwanted, samples=samples, taught=taught, notes=notes)
 
 
 def _without(given: Labels, unwanted: list[str], ignored: set[str]) -> Labels:

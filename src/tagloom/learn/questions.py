@@ -7,6 +7,7 @@ from tagloom.learn.normalise import unit
 MOST_TELLING = 0.32  # below a half, since a yes is rarer and teaches more than a no
 CANDIDATES_A_QUESTION = 6
 NOISE = 0.3
+ANSWERS_TO_TELL, SETTLED = 20, 0.1  # a label has settled if so many answers moved it by less than this share
 
 
 def doubt_of(chances: np.ndarray) -> np.ndarray:
@@ -32,3 +33,26 @@ def most_telling(doubt: np.ndarray, vectors: np.ndarray | None, count: int) -> n
         variance -= factors[turn] ** 2
         doubt[best] = -1
     return rows[asked]
+
+
+class Stability:
+    """Follows one label from fit to fit. When answers hardly move its probabilities, more would add little."""
+
+    def __init__(self) -> None:
+        self._fits: dict[int, np.ndarray] = {}
+
+    def is_moving(self, answers: int, chances: np.ndarray, is_open: np.ndarray) -> bool | None:
+        """Note a fit on so many answers, and compare it with one from some rounds before, if there is one.
+
+        Only the photos that are still open count, and of those only the ones that may have the label.
+        """
+        fits = {
+            count: own for count, own in self._fits.items() if count < answers and len(own) == len(chances)
+        }
+        before = max((count for count in fits if count <= answers - ANSWERS_TO_TELL), default=-1)
+        self._fits = {count: own for count, own in fits.items() if count >= before} | {answers: chances}
+        if before < 0:
+            return None
+        both = np.stack([fits[before], chances])[:, is_open]
+        both = both[:, both.max(axis=0) >= MOST_TELLING]
+        return bool(np.abs(both[0] - both[1]).sum() > SETTLED * both.max(axis=0).sum() + 1)

@@ -9,13 +9,11 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tagloom.digests import digest
-from tagloom.errors import TagloomError
-from tagloom.files import user_cache
+from tagloom.files import replacing, user_cache
 from tagloom.learn.normalise import unit
 from tagloom.neural.checkpoints import Checkpoint
 from tagloom.neural.network import Network
 from tagloom.parallel import thread_map
-from tagloom.pipeline.artifacts import Artifact, save
 
 LENGTH, WIDTH = 64, 768
 PROMPT = "a photo of {}."
@@ -46,15 +44,25 @@ def listed(file: str) -> list[str]:
     return [phrase for line in lines for phrase in line.split(", ")]
 
 
+def remembered_words(words: Sequence[str], checkpoint: Checkpoint, prompt: str = PROMPT) -> np.ndarray:
+    """Return the same as `embed_words`. The tower takes seconds to load, so the user's cache keeps each vector."""
+    tower, vectors = _tower(checkpoint).prepare().name, {}
+    files = {word: user_cache() / "words" / f"{digest(word, prompt, tower)}.npy" for word in words}
+    for word, file in files.items():
+        with suppress(OSError, ValueError, EOFError):
+            vectors[word] = np.load(file)
+    if new := [word for word in files if word not in vectors]:
+        vectors |= zip(new, embed_words(new, checkpoint, prompt), strict=True)
+    for word in new:
+        with suppress(OSError), replacing(files[word]) as temporary, temporary.open("wb") as stream:
+            np.save(stream, vectors[word])
+    return np.array([vectors[word] for word in words], np.float32).reshape(-1, WIDTH)
+
+
 @cache
 def embed_subjects(checkpoint: Checkpoint) -> np.ndarray:
-    """Return the vectors of some everyday subjects. They take seconds, and so are kept in the user's cache."""
-    subjects = listed("subjects.txt")
-    path = user_cache() / f"subjects-{digest(subjects, PROMPT, _tower(checkpoint).prepare().name)}.npz"
-    with suppress(OSError, TagloomError):
-        return Artifact(path).get("vectors")
-    save(path, {"vectors": (vectors := embed_words(subjects, checkpoint))})
-    return vectors
+    """Return the vectors of some everyday subjects."""
+    return remembered_words(listed("subjects.txt"), checkpoint)
 
 
 @cache

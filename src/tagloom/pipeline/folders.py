@@ -9,7 +9,8 @@ from tagloom.files import STATE_FOLDER
 MODEL_FILE, FACES_FILE = "model.npz", "faces.npz"
 STATE = Path(STATE_FOLDER)
 HASHES, PLAN, PUBLISHED = STATE / "content-ids.json", STATE / "plan.json", STATE / "published"
-ROOT_SCRIPT = STATE / "root.js"  # tells the report where the images are
+CACHE = STATE / "cache"  # unless the settings name another
+THUMBNAILS = Path("report/thumbnails")  # within the cache
 
 
 def finished_methods(out: Path) -> list[str]:

@@ -73,9 +73,7 @@ def _published(out: Path, method: str) -> tuple[Sources, dict[str, str]]:
     """Return where a method's published results came from, and the content id of each path."""
     out = (folder := method_folder(out, method)).parent
     if spec := published_spec(folder):
-        sources = Sources(**spec["sources"])
-        sources.models = {step: out / path for step, path in sources.models.items()}
-        sources.shards = {step: [out / path for path in paths] for step, paths in sources.shards.items()}
+        sources = Sources(**spec["sources"]).within(out)
         if all(path.exists() for path in (out / spec["collection"], *sources.paths)):
             return sources, Collection.load(out / spec["collection"]).manifest.ids
     raise TagloomError(

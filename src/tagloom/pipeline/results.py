@@ -63,6 +63,26 @@ class Opinions(NamedTuple):
     chance: np.ndarray  # the score, lowered where the image's labels leave the label out
     verdicts: np.ndarray  # in the codes of `record.tags`
     omitted: np.ndarray
+    likely: np.ndarray  # kept, and if omitted then likely even so
+
+    @property
+    def new(self) -> np.ndarray:
+        """Which tags are predicted."""
+        return self.likely & (self.verdicts < GIVEN)
+
+
+def opinions_of(
+    score: np.ndarray,
+    kept: np.ndarray,
+    verdicts: np.ndarray,
+    given: np.ndarray,
+    propensities: np.ndarray,
+    thresholds: np.ndarray,
+) -> Opinions:
+    """Weigh a model's decisions against the labels that were left out, which are NO in `given`."""
+    omitted = (given == NO) & (verdicts < GIVEN) & (propensities > 0)
+    chance = np.where(omitted, given_omission(score, propensities), score)
+    return Opinions(score, kept, chance, verdicts, omitted, kept & (~omitted | (chance >= thresholds)))
 
 
 def decisions_by_path(sources: Sources, collection: Collection) -> Iterator[tuple[Decisions, Tags, Opinions]]:
@@ -80,12 +100,12 @@ def decisions_by_path(sources: Sources, collection: Collection) -> Iterator[tupl
         verdicts = collection.verdicts_of(paths[part]).matrix
         chosen, chances = np.zeros(verdicts.shape, bool), np.full(verdicts.shape, np.nan, np.float32)
         chosen[:, known], chances[:, known] = kept, score
-        omitted = (
-            (given.of(paths[part]).matrix == NO) & (verdicts[:, known] < GIVEN) & (decider.propensities_ > 0)
+        said = verdicts[:, known], given.of(paths[part]).matrix
+        own = opinions_of(
+            np.asarray(score), np.asarray(kept), *said, decider.propensities_, decider.thresholds_
         )
-        chance = np.where(omitted, given_omission(score, decider.propensities_), score)
         likely = chosen.copy()
-        likely[:, known] &= ~omitted | (chance >= decider.thresholds_)
+        likely[:, known] = own.likely
         held = hold(verdicts, likely)
         tested = np.array([collection.sides.get(path) == "test" for path in paths[part]])
         chosen[~tested] = likely[~tested]  # a test image's row must show what the model alone would do
@@ -94,5 +114,5 @@ def decisions_by_path(sources: Sources, collection: Collection) -> Iterator[tupl
         yield (
             Decisions(paths[part], chances[:, known], np.asarray(rank), chosen[:, known]),
             Tags(paths[part], held, chances),
-            Opinions(np.asarray(score), np.asarray(kept), chance, verdicts[:, known], omitted),
+            own,
         )

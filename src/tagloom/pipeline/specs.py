@@ -29,6 +29,12 @@ class Sources(BaseModel):
         """Every file named here."""
         return [*self.models.values(), *(path for paths in self.shards.values() for path in paths)]
 
+    def within(self, out: Path) -> Self:
+        """Return the same with paths that do not start in the output folder."""
+        models = {name: out / path for name, path in self.models.items()}
+        shards = {name: [out / path for path in paths] for name, paths in self.shards.items()}
+        return self.model_copy(update={"models": models, "shards": shards})
+
     def batch(self, images: Sequence[str], fold: int | None = None) -> Batch:
         """Open the files. With `fold`, cross-fitted steps are those fitted without that fold."""
         stored = {name: Shards(paths) for name, paths in self.shards.items() if name != FINAL}

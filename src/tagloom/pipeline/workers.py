@@ -45,18 +45,22 @@ def stop_workers() -> None:
     get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
-def _start(parent: int) -> None:
-    """A worker ends at Ctrl-C, and with the run even if that is killed."""
+def end_with(parent: int) -> None:
+    """Have this process end at Ctrl-C, and with another even if that is killed."""
 
-    def end_with_parent() -> None:
+    def watch() -> None:
         with suppress(psutil.NoSuchProcess):
-            run = psutil.Process(parent)
-            while run.is_running() and run.status() != psutil.STATUS_ZOMBIE:
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _start(parent: int) -> None:
+    end_with(parent)
     gc.disable()  # imports make many objects and no garbage
     for module in PRELOADED:
         import_module(module)

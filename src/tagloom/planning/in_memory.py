@@ -59,7 +59,7 @@ def fit_model(
         manifest.ids[path := file.relative_to(manifest.root).as_posix()] = content_id(file)
         for label in [own] if isinstance(own, str) else own:
             said.say(path, label)
-    given = with_words(said.labels(), config)
+    given = with_words(said.labels(), config.words)
     collection = Collection(manifest, given, given.of([]), task_of(given, config))
     collection.bursts = bursts_of(collection, config, None)
     config.evaluation.refit = True

@@ -29,6 +29,7 @@ class Job(BaseModel):
     images: int = 0  # how many it works on
     labels: int = 0
     costly: bool = False  # it decodes images, or does as much work on each
+    priority: int = 0  # only the jobs that decode images have one, and the highest starts first
 
     @property
     def small(self) -> bool:
@@ -58,6 +59,7 @@ class Plan(BaseModel):
 
     out: Path
     cache: Path
+    scratch: Path | None = None  # if given, it takes all but the results of the steps that are not fitted
     cores: int
     prefix: str | None  # how Snakemake is to spell the output folder, or None if it is to work in it
     jobs: dict[str, Job] = {}
@@ -73,7 +75,7 @@ class Plan(BaseModel):
 
     def keep(self, tree: dict[str, Any], key: str | None = None) -> Path:
         """Set aside part of the scan's result for jobs to read."""
-        self.kept[path := self.cache / "scan" / f"{key or digest(tree)}.npz"] = tree
+        self.kept[path := (self.scratch or self.cache) / "scan" / f"{key or digest(tree)}.npz"] = tree
         return path
 
     def shard_of(self, folder: Path) -> dict[str, Path]:
@@ -111,9 +113,10 @@ class Plan(BaseModel):
         for path, tree in self.kept.items():
             if self.open(path) is None:
                 save(self.out / path, tree)
+        pending = self.pending().keys()
         for output, job in self.jobs.items():
             # To Snakemake, a newer spec means that files with fixed names are out of date.
-            path, done = (self.out / output).with_suffix(".json"), (self.out / output).exists()
+            path, done = (self.out / output).with_suffix(".json"), pending.isdisjoint([output, *job.inputs])
             if job.spec and not (job.outputs and done and path.exists()):
                 about = {"work": job.work, "inputs": job.inputs, "replaces": bool(job.outputs)}
                 text = json.dumps(about | {"spec": job.spec.model_dump(mode="json")})

@@ -14,7 +14,7 @@ from tagloom.dataset.as_found import as_found
 from tagloom.dataset.gathering import gather, gather_unlabelled
 from tagloom.files import changing_nothing
 from tagloom.pipeline.awaited import await_results
-from tagloom.pipeline.folders import STATE
+from tagloom.pipeline.folders import CACHE, STATE
 from tagloom.planning.cache import register
 from tagloom.planning.claims import claim
 from tagloom.planning.jobs import Plan
@@ -39,7 +39,7 @@ def start(
         lock_folder(config.out)
         await_results(config.out)
     prefix = None if set("{}") & set(prefix or "") else prefix  # Snakemake would take braces for wildcards
-    faces, cache = check_config(config), config.cache or STATE / "cache"
+    faces, cache = check_config(config), config.cache or CACHE
     plan = Plan(
         out=config.out, cache=cache, cores=min(cores, cpu_count()), prefix=prefix, verify_cache=verify_cache
     )

@@ -1,6 +1,7 @@
 """From a chain and a split to jobs. Equal steps get equal keys, and so are done once."""
 
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from math import ceil
 from pathlib import Path
 
@@ -9,12 +10,15 @@ import numpy as np
 from tagloom.dataset.splits import Split
 from tagloom.digests import digest
 from tagloom.errors import TagloomError
+from tagloom.labels import UNKNOWN
 from tagloom.pipeline.chain import IMAGE, MODEL, OWN_STEPS, Chain, source
 from tagloom.pipeline.specs import ApplySpec, FitSpec, Sources
 from tagloom.planning.jobs import Plan
 from tagloom.steps import STEPS
 
+MOST_SHUFFLED = 5000
 SMALLEST_SHARE = 25  # a shard for each core, unless that makes them under 1/25 of a full one
+FIRST_SHARES = (16, 8, 4, 2)  # a long read begins with shards this much smaller, which the app can soon show
 FIT, APPLY = "tagloom.pipeline.fitting:fit", "tagloom.pipeline.job:apply"
 
 
@@ -45,7 +49,13 @@ class StepPlanner:
                 node.settings, node.code, node.made_with, node.cross_fitted, reads, learned
             )
             stage = node.instance.stage if node.step in STEPS else OWN_STEPS
-            self._folders[name] = plan.cache / stage / f"{self._rule(name)}-{key}"
+            cache = plan.cache if node.kind == "image" else plan.scratch or plan.cache
+            self._folders[name] = cache / stage / f"{self._rule(name)}-{key}"
+
+    @property
+    def image_folders(self) -> list[Path]:
+        """Where the results are of the steps that work on each image alone."""
+        return [self._folders[name] for name, node in self._chain.items() if node.kind == "image"]
 
     def results(self, images: list[str]) -> Sources:
         """Plan every fit, and every stored step's results for these images."""
@@ -92,7 +102,9 @@ class StepPlanner:
         shard_of = self._plan.shard_of(folder)
         if getattr(step, "fits_on_held_out", False):  # its fit gives the training images' results
             shard_of |= dict.fromkeys(self._split.training.images, self._fit(name))
-        for part in self._cut([image for image in images if image not in shard_of], step.images_per_job):
+        if (decodes := self._decodes(name)) and not all(map(shard_of.__contains__, images)):
+            images = self._training_first(images)
+        for part in self._cut([k for k in images if k not in shard_of], step.images_per_job, decodes):
             shard_of |= dict.fromkeys(part, folder / f"{digest(part)}.npz")
         paths = list(dict.fromkeys(map(shard_of.__getitem__, images)))
         members: dict[Path, list[str]] = {
@@ -104,15 +116,29 @@ class StepPlanner:
         for number, path in enumerate(paths, start=1):
             if path in members:
                 self._apply(name, path, members[path], f"shard {number} of {len(paths)}")
+                self._plan.jobs[path.as_posix()].priority = decodes * (len(paths) + 1 - number)
         return paths
 
-    def _cut(self, images: list[str], most: int) -> list[list[str]]:
+    def _decodes(self, name: str) -> bool:
+        return IMAGE in self._chain[name].reads and not self._chain[name].instance.reads_table
+
+    def _training_first(self, images: list[str]) -> list[str]:
+        """Put first the labelled images, and then the random sample of the others that is learned from."""
+        evidence, wanted = self._split.evidence, set(images)
+        known = set(compress(evidence.images, (evidence.matrix != UNKNOWN).any(axis=1)))
+        # Many labelled images stay in the order of their paths, in which later jobs read them.
+        first = [image for image in images if image in known] if len(known) > MOST_SHUFFLED else []
+        return list(dict.fromkeys([*first, *(k for k in evidence.images if k in wanted), *images]))
+
+    def _cut(self, images: list[str], most: int, start_small: bool) -> list[list[str]]:
         """Make even shards, in a number that keeps every core busy to the end."""
-        if not images:
-            return []
-        cores, needed = self._plan.cores, ceil(len(images) / most)
+        cores, first = self._plan.cores, list[list[str]]()
+        for share in FIRST_SHARES if start_small and len(images) > most else ():
+            size = min(2 * ceil(most / share), len(images))
+            first, images = first + _split(images[:size], 2), images[size:]
+        needed = ceil(len(images) / most)
         count = max(needed, min(ceil(needed / cores) * cores, len(images) * SMALLEST_SHARE // most))
-        return [part.tolist() for part in np.array_split(np.array(images), count)]
+        return first + _split(images, count)
 
     def _apply(self, name: str, output: Path, images: list[str], part: str) -> None:
         node = self._chain[name]
@@ -123,9 +149,7 @@ class StepPlanner:
         spec = ApplySpec(
             title=f"{self._method}, {name}", name=name, sources=sources, images=images, files=files
         )
-        costly = getattr(
-            node.instance, "costly", IMAGE in node.reads and not getattr(node.instance, "reads_table", 0)
-        )
+        costly = getattr(node.instance, "costly", self._decodes(name))
         self._add(output, spec, part, work=APPLY, images=len(images), costly=costly)
 
     def _add(self, output: Path, spec: FitSpec | ApplySpec, part: str, **job: object) -> None:
@@ -133,3 +157,7 @@ class StepPlanner:
         split = "every split" if self._chain[spec.name].kind == "image" else self._split.name
         line, labels = f"{spec.title}, {split}, {part}", len(self._split.training.names)
         self._plan.add(output, spec.sources.paths, rule=rule, line=line, spec=spec, labels=labels, **job)
+
+
+def _split(images: list[str], count: int) -> list[list[str]]:
+    return [part.tolist() for part in np.array_split(np.array(images), count) if len(part)] if images else []

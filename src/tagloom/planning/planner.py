@@ -7,7 +7,7 @@ from tagloom.config.schema import Config
 from tagloom.dataset.collection import Collection
 from tagloom.digests import code_digest, digest, source_digest
 from tagloom.pipeline.chain import Chain
-from tagloom.pipeline.folders import PUBLISHED
+from tagloom.pipeline.folders import PUBLISHED, THUMBNAILS
 from tagloom.pipeline.specs import MethodView, ReportSpec, Spec, SweepView
 from tagloom.planning.jobs import Plan
 
@@ -22,7 +22,7 @@ class Planner:
 
     def __init__(self, plan: Plan, config: Config, collection: Collection) -> None:
         self.plan, self.config, self.collection = plan, config, collection
-        self.saved, self.thumbnails = plan.keep(collection.tree()), plan.cache / "report/thumbnails"
+        self.saved, self.thumbnails = plan.keep(collection.tree()), plan.cache / THUMBNAILS
         # Views and templates are loaded by name, and so are missed by following imports.
         views = [source_digest(path) for path in sorted(PACKAGE.glob("views/*.py"))]
         self._presentation = digest(

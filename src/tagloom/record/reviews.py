@@ -34,7 +34,7 @@ QUESTION_FILES = ("questions.csv", SPOT_CHECKS)
 
 
 class Answer(NamedTuple):
-    """One row. The report fills in `time` and `photo`; at one time it gave `content`, a `file_hash`."""
+    """One row. Files saved from released reports also give `time`, and `photo` or `content`, a `file_hash`."""
 
     key: str
     image: str

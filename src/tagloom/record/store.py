@@ -28,6 +28,7 @@ COMMIT;
 LABEL_FILE, KEYWORD, ANSWER, TAGLOOM = "file", "keyword", "answer", "tagloom"
 # What a file already said when we first read it is older than anything that we saw happen.
 UNDATED, UNDATED_CORRECTION = 0.0, 1.0
+PATIENCE = 600  # seconds. A run and the app may both be writing, and then one waits for the other
 
 
 class Statement(NamedTuple):
@@ -74,6 +75,11 @@ class Record:
             map(Statement._make, self.sql.execute("SELECT * FROM statements WHERE photo = ?", [photo]))
         )
 
+    def answered(self) -> list[str]:
+        """List the photos that have an answer."""
+        query = "SELECT DISTINCT photo FROM statements WHERE who = ?"
+        return [photo for (photo,) in self.sql.execute(query, [ANSWER])]
+
     def fact(self, name: str, default: Any = None) -> Any:
         """Return a value that was noted."""
         row = self.sql.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
@@ -97,12 +103,12 @@ class Record:
 
 @contextmanager
 def open_record(out: Path) -> Iterator[Record]:
-    """Open an output folder's record, or begin one. The caller holds the folder's lock, or a dry run a copy."""
+    """Open an output folder's record, or begin one. A dry run is given a copy."""
     path = out / FILE
     try:
-        with closing(sqlite3.connect(":memory:" if DRY.get() else path)) as connection:
+        with closing(sqlite3.connect(":memory:" if DRY.get() else path, PATIENCE)) as connection:
             if DRY.get() and path.exists():
-                with closing(sqlite3.connect(path)) as stored:
+                with closing(sqlite3.connect(path, PATIENCE)) as stored:
                     stored.backup(connection)
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:

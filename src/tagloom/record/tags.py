@@ -40,11 +40,24 @@ def hold(verdicts: np.ndarray, kept: np.ndarray) -> np.ndarray:
     return np.where(verdicts >= GIVEN, verdicts, np.where(kept, np.int8(PREDICTED), np.int8(UNKNOWN)))
 
 
-def in_force(record: Record) -> list[Statement]:
-    """Return the statements that count. Keywords are labels only if the last run learned from them."""
-    learned = record.fact("labels") == KEYWORD
-    keywords = [statement for statement in record.statements(KEYWORD) if learned or not statement.yes]
-    return [*keywords, *(s for who in (LABEL_FILE, ANSWER, TAGLOOM) for s in record.statements(who))]
+def is_yes(codes: np.ndarray) -> np.ndarray:
+    """Return where the user has given or accepted a label."""
+    return (codes >= GIVEN) & (codes <= ACCEPTED)
+
+
+def is_answer(codes: np.ndarray) -> np.ndarray:
+    """Return where the user has answered, or has removed a keyword."""
+    return (codes >= CONFIRMED) & (codes <= REJECTED)
+
+
+def in_force(record: Record, photos: Iterable[str] | None = None) -> list[Statement]:
+    """Return the statements that count, about all photos or these.
+
+    Keywords are labels only if the last run learned from them.
+    """
+    learned, sources = record.fact("labels") == KEYWORD, (KEYWORD, LABEL_FILE, ANSWER, TAGLOOM)
+    found = map(record.statements, sources) if photos is None else map(record.about, photos)
+    return [s for statements in found for s in statements if learned or s.who != KEYWORD or not s.yes]
 
 
 def with_accepted(names: Sequence[str], statements: Iterable[Statement]) -> list[str]:

@@ -9,7 +9,7 @@ from tagloom.files import write_text
 from tagloom.inputs.tables import write_csv
 from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.chain import OWN_STEPS, STAGES
-from tagloom.pipeline.folders import ROOT_SCRIPT, finished_methods
+from tagloom.pipeline.folders import finished_methods
 from tagloom.pipeline.specs import ReportSpec
 from tagloom.report.pages import write_page
 
@@ -19,8 +19,7 @@ TIMED = (*STAGES[:-1], OWN_STEPS)  # the report cannot say how long it took
 def write_report(
     template: str, spec: ReportSpec, run: dict[str, Any], skipped: list[tuple[str, str]], **context: Any
 ) -> None:
-    """Write skipped.csv, report.html with its script, and run.json."""
-    write_text(ROOT_SCRIPT, _root_script(Path(run["images"])))
+    """Write skipped.csv, report.html and run.json."""
     run = {"methods": list(spec.methods), "skipped": len(skipped)} | run
     write_csv(Path("skipped.csv"), ["image", "reason"], skipped)
     earlier = [method for method in finished_methods(Path()) if method not in spec.methods]
@@ -28,15 +27,9 @@ def write_report(
         "date": datetime.now().strftime("%Y-%m-%d %H:%M"),
         "seconds": _seconds(spec),
         "earlier": earlier,
-        "root_script": ROOT_SCRIPT.as_posix(),
     }
     write_page(Path("report.html"), template, run=run, skipped=skipped, **context)
     write_text(Path("run.json"), json.dumps(run, indent=1, ensure_ascii=False))
-
-
-def _root_script(images: Path) -> str:
-    """Say where the images are, apart from the report, which may be sent to someone. A table has none."""
-    return f"window.imagesRoot = {json.dumps(images.as_uri() if images.is_dir() else None)};\n"
 
 
 def _seconds(spec: ReportSpec) -> dict[str, float]:

@@ -7,21 +7,19 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tagloom.files import write_text
-from tagloom.inputs.content import photo_of
 from tagloom.sharing import name_only, without_folders
 from tagloom.views.base import whereabouts
 
-_templates = Environment(
+templates = Environment(
     loader=PackageLoader("tagloom.report"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {
+templates.filters |= {
     "name_only": name_only,
     "percent": lambda share: f"{share:.0%}",
-    "photo_of": photo_of,
     "thousands": lambda count: f"{round(count):,}",
     "whereabouts": whereabouts,
     "without_folders": without_folders,
@@ -35,4 +33,4 @@ def data_uri(kind: str, content: bytes) -> str:
 
 def write_page(path: Path, template: str, **context: Any) -> None:
     """Render a template to a file."""
-    write_text(path, _templates.get_template(template).render(context))
+    write_text(path, templates.get_template(template).render(context))

@@ -53,20 +53,26 @@ class Pictures:
 
         return Markup("".join(thread_map(rules, by_image)))
 
-    def _thumbnail(self, image: str) -> Image.Image | None:
-        """None if the file has gone or changed since it was scanned."""
+    def jpeg(self, image: str) -> bytes | None:
+        """Return a thumbnail as a file's content, or None if the image has gone or changed since it was scanned."""
         kept = self._cache / f"{image}-{self._side}.jpg" if self._cache else None
         with suppress(OSError):
             if kept:
-                return Image.open(kept).convert("RGB")
+                return kept.read_bytes()
         try:
             rgb = read_image(read_content(self._files[image], image), self._side, self._files[image])
         except (KeyError, TagloomError):
             return None
+        Image.fromarray(rgb).save(stream := io.BytesIO(), "JPEG", quality=90)
         if kept and max(rgb.shape) == self._side:  # a smaller image is as quick to read again
-            with replacing(kept) as path:
-                Image.fromarray(rgb).save(path, "JPEG", quality=90)
-        return Image.fromarray(rgb)
+            with suppress(OSError), replacing(kept) as path:
+                path.write_bytes(stream.getvalue())
+        return stream.getvalue()
+
+    def _thumbnail(self, image: str) -> Image.Image | None:
+        with suppress(OSError):
+            return Image.open(io.BytesIO(self.jpeg(image) or b"")).convert("RGB")
+        return None
 
 
 def _tile(image: Image.Image, picture: Picture) -> Image.Image:

@@ -16,8 +16,8 @@ from tagloom.report.gallery import Gallery
 from tagloom.report.pictures import Pictures
 from tagloom.report.plots import line_plot
 from tagloom.report.publishing import new_tags
-from tagloom.report.review import Review
-from tagloom.report.search_box import page_index
+from tagloom.report.questions import questions_of
+from tagloom.report.suspects import suspects_of
 from tagloom.report.sweeps import Sweep
 from tagloom.report.verdicts import ENOUGH_TESTED, VERDICTS, Verdict, held_out_result
 from tagloom.retrieval import RECALLS
@@ -48,12 +48,11 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         "notes": collection.notes,
     }
     run["held_back"] = [label for label, cut in metrics[first]["thresholds"].items() if cut is None]
-    index = Index(Path(first))
-    review = Review(spec.methods[first].final, collection, index)
-    for name, questions in zip(QUESTION_FILES, (review.telling, review.spot_checks), strict=True):
-        write_csv(Path(name), ["image", "label"], ((q.path, q.label) for q in questions))
-    run["questions"] = len(review.telling)
-    rows = ((q.path, q.label, f"{q.score:.4g}", q.instead) for q in review.suspects)
+    questions = questions_of(spec.methods[first].final, collection, Index(Path(first)))
+    for name, own in zip(QUESTION_FILES, questions, strict=True):
+        write_csv(Path(name), ["image", "label"], own)
+    run["questions"], suspects = len(questions[0]), suspects_of(spec.methods[first].final, collection)
+    rows = ((s.path, s.label, f"{s.score:.4g}", s.instead) for s in suspects)
     write_csv(Path("suspects.csv"), ["image", "label", "score", "instead"], rows)
     measure = "accuracy" if collection.task == "classification" else "f1"
     sweeps = [Sweep(view, measure) for view in spec.sweeps]
@@ -74,9 +73,7 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         enough=ENOUGH_TESTED,
         result=held_out_result(metrics[first]),
         gallery=gallery,
-        review=review,
-        ids=collection.manifest.ids,
-        search=page_index(index),
+        suspects=len(suspects),
         curves=_curves(metrics),
         views=views,
         sweeps=sweeps,

@@ -45,9 +45,8 @@ def verdicts_of(sources: Sources, collection: Collection) -> dict[str, Verdict]:
         for label, found in enumerate(against):
             if len(found) < LEAST_AGAINST:
                 found.update(units[row] for row in np.flatnonzero(denied[:, label]))
-        new = (own.verdicts < GIVEN) & (~own.omitted | (own.chance >= decider.thresholds_))
         rows, labels = kept = np.nonzero(own.kept)
-        facts = (array[kept].tolist() for array in (own.score, own.verdicts, denied, new))
+        facts = (array[kept].tolist() for array in (own.score, own.verdicts, denied, own.new))
         for row, label, score, said, no, is_new in zip(rows.tolist(), labels.tolist(), *facts, strict=True):
             right, answered = not no if no or said >= GIVEN else None, said in (ACCEPTED, REJECTED)
             tags[label].append(Tag(manifest.photos[paths[row]], units[row], score, right, answered, is_new))

@@ -13,14 +13,21 @@ from tagloom.record import tags
 from tagloom.search.index import GIVEN, LEAST_LISTED, index_tree, quantised
 
 
+def index_values(held: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what a search ranks by, and where the tag holds, from the codes of `record.tags` and the scores."""
+    said, predicted = tags.is_yes(held), held == tags.PREDICTED
+    values = np.nan_to_num(score) + np.float32(GIVEN) * said
+    values[((values < LEAST_LISTED) & ~predicted) | (held == tags.REJECTED) | (held == tags.RULED_OUT)] = 0
+    return values, said | predicted
+
+
 def build_index(sources: Sources, collection: Collection) -> dict[str, Any]:
     """Cover every usable image, labelled or not."""
     ids, paths, cells = collection.manifest.ids, list[str](), []
     for _, (batch, held, score), _ in decisions_by_path(sources, collection):
-        said, predicted = (held >= tags.GIVEN) & (held <= tags.ACCEPTED), held == tags.PREDICTED
-        values = np.where(held == tags.RULED_OUT, 0, np.nan_to_num(score) + np.float32(GIVEN) * said)
-        rows, listed = own = np.nonzero((values >= LEAST_LISTED) | predicted)
-        cells.append((len(paths) + rows, listed, values[own], (said | predicted)[own]))
+        values, holding = index_values(held, score)
+        rows, listed = own = np.nonzero((values > 0) | holding)
+        cells.append((len(paths) + rows, listed, values[own], holding[own]))
         paths += batch
 
     vectors = backbone = None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tagloom.pipeline.artifacts import Artifact
 FILE = "search.npz"
 LEAST_LISTED = 0.02  # an image less likely than this is not listed under a label
 GIVEN = 1.0  # added to the probability where the user gave the label
+TEXT_STEEPNESS = 80  # how fast the log-odds of a phrase grow with its cosine
 
 
 class Index:
@@ -25,6 +26,12 @@ class Index:
         earlier = {"fast": DINOV2, "accurate": SIGLIP}
         known = earlier | {checkpoint.repository: checkpoint for checkpoint in BACKBONES.values()}
         self.backbone = known.get(self._file.get("backbone"))
+
+    def loaded(self) -> Self:
+        """Read now what a search by likeness needs, since a run may replace the file."""
+        for name in ("paths", "ids", "root", *(("vectors", "lengths") if self.backbone else ("listed",))):
+            getattr(self, name)
+        return self
 
     @cached_property
     def paths(self) -> list[str]:
@@ -70,11 +77,29 @@ class Index:
         """The backbone's summary of each image, in int8."""
         return self._file.get("vectors")
 
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The length of each vector."""
+        return self._file.get("lengths")
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether the vectors can be compared with phrases."""
+        return bool(self.backbone and self.backbone.padding)
+
+    def phrase_chances(self, phrase: str) -> np.ndarray:
+        """Return every image's probability of showing what a phrase says."""
+        from tagloom.neural.text import embed_words
+
+        assert self.backbone is not None
+        cosines = self.cosines(embed_words([phrase], self.backbone)[0])
+        return 1 / (1 + np.exp(TEXT_STEEPNESS * (self.backbone.even_cosine - cosines)))
+
     def cosines(self, vector: np.ndarray) -> np.ndarray:
         """Compare every image's summary with a vector."""
         vector = (vector / np.linalg.norm(vector)).astype(np.float32)
         parts = np.array_split(self.vectors, len(self.vectors) // 1000 + 1)
-        return np.concatenate([part @ vector for part in parts]) / self._file.get("lengths")
+        return np.concatenate([part @ vector for part in parts]) / self.lengths
 
 
 def index_tree(

@@ -12,7 +12,7 @@ from tagloom.labels import names_of
 from tagloom.search.index import GIVEN, Index
 
 FITS = 0.25  # a word holds for an image from this probability up
-TEXT_STEEPNESS = 80  # how fast the log-odds of a phrase grow with its cosine
+NO_FREE_TEXT = "Free text needs a run with backbone=accurate."
 
 
 class Hit(NamedTuple):
@@ -23,13 +23,16 @@ class Hit(NamedTuple):
 
 
 class Search:
-    """Searches one method's results. `notes` says how words that are no labels were read."""
+    """Searches one method's results.
 
-    def __init__(self, index: Index) -> None:
-        self.index, self.notes = index, list[str]()
+    After a search, `count` is the number of all hits, and `notes` says how words that are no labels were read.
+    """
+
+    def __init__(self, index: Index, labels: Sequence[str] | None = None) -> None:
+        self.index, self.notes, self.count = index, list[str](), 0
         # A label answers to its whole name, and to the name of each of its levels.
         self._named: dict[str, list[int]] = {}
-        for number, label in enumerate(index.labels):
+        for number, label in enumerate(index.labels if labels is None else labels):
             for name in names_of(label):
                 self._named.setdefault(name, []).append(number)
 
@@ -54,10 +57,8 @@ class Search:
         count = len(self.index.paths)
         score, sureness, fits = np.ones(count), np.ones(count), np.ones(count, bool)
         for term, wanted in terms:
-            chances = self._chances(term)
-            holds = np.any(
-                [chances >= FITS, *map(self.index.holds, self._named.get(_fold(term), ()))], axis=0
-            )
+            chances, tagged = self._chances(term)
+            holds = tagged | (chances >= FITS)
             fits &= ~holds if not wanted else holds if least is None else chances >= least
             score *= np.minimum(chances, 1) if wanted else 1 - np.minimum(chances, 1)
             sureness *= chances if wanted else 1
@@ -66,8 +67,22 @@ class Search:
             fits &= likeness >= (FITS if least is None else least)
             score *= np.minimum(likeness, 1)
         found = np.flatnonzero(fits)
+        self.count = len(found)
         best = found[np.lexsort((-sureness[found], -score[found]))[:top]]
         return [Hit(self.index.paths[row], float(score[row])) for row in best]
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether free text can be searched for."""
+        return self.index.reads_text
+
+    def of_label(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return every image's value in the index, and whether the label is one of its tags."""
+        return self.index.chances(label), self.index.holds(label)
+
+    def of_phrase(self, phrase: str) -> np.ndarray:
+        """Return every image's probability of some free text."""
+        return self.index.phrase_chances(phrase)
 
     def _terms(self, words: Sequence[str]) -> list[tuple[str, bool]]:
         """Read labels, the longest first, with `and` and `not`. Anything else is free text."""
@@ -89,22 +104,17 @@ class Search:
 
     def _free_text(self, unknown: str, typed: str) -> str:
         advice = suggest(_fold(unknown), self._named) if self._named else ""
-        if not (self.index.backbone and self.index.backbone.padding):
-            raise TagloomError(
-                f"{unknown!r} is not a label. {advice} Free text needs a run with backbone=accurate."
-            )
+        if not self.reads_text:
+            raise TagloomError(f"{unknown!r} is not a label. {advice} {NO_FREE_TEXT}")
         near = f" {advice}" if advice.startswith("Did") and unknown == typed else ""
-        self.notes.append(f"Searching for {typed!r} as free text; --min-score 0 lists weak fits too.{near}")
+        self.notes.append(f"Searching for {typed!r} as free text.{near}")
         return typed
 
-    def _chances(self, term: str) -> np.ndarray:
-        if labels := self._named.get(_fold(term)):
-            return np.max([self.index.chances(label) for label in labels], axis=0)
-        from tagloom.neural.text import embed_words
-
-        assert self.index.backbone is not None
-        cosines = self.index.cosines(embed_words([term], self.index.backbone)[0])
-        return 1 / (1 + np.exp(TEXT_STEEPNESS * (self.index.backbone.even_cosine - cosines)))
+    def _chances(self, term: str) -> tuple[np.ndarray, np.ndarray]:
+        if not (labels := self._named.get(_fold(term))):
+            return self.of_phrase(term), np.zeros(len(self.index.paths), bool)
+        chances, tagged = zip(*map(self.of_label, labels), strict=True)
+        return np.max(chances, axis=0), np.any(tagged, axis=0)
 
     def _likeness(self, image: Path) -> np.ndarray:
         """Cosines between the backbone's vectors or, without one, between label probabilities."""

@@ -8,7 +8,7 @@ from tagloom.labels import LEVEL, Labels
 from tagloom.learn.kernels.plateaus import mean_of_best
 from tagloom.learn.normalise import unit
 from tagloom.neural.checkpoints import checkpoint_of, reads_text
-from tagloom.neural.text import embed_subjects, embed_words, prepare_text
+from tagloom.neural.text import embed_subjects, prepare_text, remembered_words
 from tagloom.steps.base import ScoringStep
 from tagloom.typed_words import phrases_of
 
@@ -45,7 +45,7 @@ class TextScores(ScoringStep):
     def fit(self, model: SimpleNamespace, labels: Labels, vectors: np.ndarray) -> None:
         checkpoint, phrases = checkpoint_of(self.backbone), phrases_of(self.words, labels.names)
         words = [phrases.get(name) or name.split(LEVEL)[-1].replace("_", " ") for name in labels.names]
-        model.words_ = embed_words(words, checkpoint, self.prompt)
+        model.words_ = remembered_words(words, checkpoint, self.prompt)
         model.subjects_ = embed_subjects(checkpoint)
         is_word = np.array([name in phrases for name in labels.names], bool)
         model.shares_, poor, plain = np.where(is_word[:, None], FOR_A_WORD, FOR_A_LABEL).T

@@ -1,0 +1,1 @@
+"""`tagloom open`: a local web app over an output folder."""

@@ -1,0 +1,131 @@
+"""What the app's pages can change. Each change is on the disk before it is acknowledged."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from tagloom.app.pages import ANSWERS, Pages, address, label_named
+from tagloom.app.tagging import Tagging
+from tagloom.errors import TagloomError
+from tagloom.inputs.annotations import tidy_label
+from tagloom.labels import LEVEL, SEPARATOR, namer
+from tagloom.neural.checkpoints import reads_text
+from tagloom.record import tags
+from tagloom.record.spot_checks import note_sample
+from tagloom.record.store import Record
+from tagloom.record.teaching import answer, begin_label, forget_label, teaching
+from tagloom.typed_words import phrases_of
+
+MOST_AT_ONCE, LONGEST = 5000, 300
+
+
+class Answer(BaseModel):
+    """None takes an answer back."""
+
+    photo: str
+    label: str
+    yes: bool | None
+
+
+class Sample(BaseModel):
+    """The photos that were drawn from a label's new tags, `of` which there were so many."""
+
+    label: str
+    photos: list[str]
+    of: int
+
+
+class Actions(Pages):
+    """A reply may name the page to `go` to."""
+
+    def answer(
+        self, answers: Annotated[list[Answer], Field(max_length=MOST_AT_ONCE)], sample: Sample | None = None
+    ) -> dict[str, object]:
+        """Record answers. Reply with how each photo and label then stands."""
+        tagging, labels = self.folder.latest, {own.label for own in answers}
+        if tagging is None or not labels.issubset(tagging.columns):
+            tagging = self.tagging()
+        named, photos = (
+            {label: label_named(tagging, label) for label in labels},
+            [own.photo for own in answers],
+        )
+        _check_photos(tagging, photos)
+        with teaching(self.folder.out) as record:
+            for own in answers:
+                answer(record, own.photo, named[own.label], own.yes, tagging.named)
+            if sample:
+                said = _said(record, [(photo, label_named(tagging, sample.label)) for photo in sample.photos])
+                note_sample(
+                    record, sample.label, dict(zip(sample.photos, map(bool, said), strict=True)), sample.of
+                )
+            return {"answers": _said(record, [(own.photo, named[own.label]) for own in answers])}
+
+    def begin(
+        self,
+        name: Annotated[str, Field(max_length=LONGEST)],
+        photos: Annotated[list[str], Field(max_length=MOST_AT_ONCE)] | None = None,
+    ) -> dict[str, object]:
+        """Give a label, which may be new, to some photos. With none, it is a WORD or WORD=PHRASE to look for."""
+        tagging = self.folder.tagging()
+        names = tagging.names if tagging else []
+        ((label, phrase),) = phrases_of([name], names).items()
+        label = LEVEL.join(
+            filter(None, (tidy_label(level) for level in label.replace(">", SEPARATOR).split(SEPARATOR)))
+        )
+        if not (label := namer(names)(label)):
+            raise TagloomError(f"{name!r} names no label.")
+        is_word = bool(phrase) or not (photos or label in names)
+        if is_word and (backbone := self.folder.config.backbone) != "auto" and not reads_text(backbone):
+            raise TagloomError(
+                f"This folder is set to the backbone {backbone}, which cannot read words. "
+                "Pick a few photos and name them instead."
+            )
+        if photos:
+            _check_photos(self.tagging(), photos)
+        if photos or is_word:
+            with teaching(self.folder.out) as record:
+                if is_word or label not in names:
+                    begin_label(record, label, phrase if is_word else None)
+                for photo in photos or ():
+                    answer(record, photo, label, True, namer([*names, label]))
+            self.folder.wants_reading |= is_word
+        return {"label": label, "go": address("teach", name=label)}
+
+    def forget(self, name: str) -> dict[str, object]:
+        """Remove a label that was begun in the app, and its answers."""
+        tagging = self.tagging()
+        if (label := label_named(tagging, name)) not in tagging.taught:
+            raise TagloomError(f"{label!r} was not begun in the app. Leave it out with --ignore.")
+        with teaching(self.folder.out) as record:
+            forget_label(record, label, tagging.named)
+        self.folder.wants_reading |= tagging.taught[label] is not None
+        return {"go": "./"}
+
+    def update(self) -> dict[str, object]:
+        """Repeat the folder's last run, unless that is being done."""
+        if not (run := self.folder.last_run) or run.done:
+            self.folder.run()
+        return {}
+
+    def prepare(self) -> dict[str, object]:
+        """Load the text model, which takes a few seconds, while the user is still typing."""
+        if (tagging := self.folder.latest) and tagging.reads_text:
+            tagging.phrase_chances("")
+        return {}
+
+
+def _check_photos(tagging: Tagging, photos: list[str]) -> None:
+    if not all(map(tagging.results.rows_of, photos)):
+        raise TagloomError(
+            "A photo is no longer in the collection, so nothing was saved. Load the page again."
+        )
+
+
+def _said(record: Record, pairs: list[tuple[str, str]]) -> list[str]:
+    """Return the answer that holds for each photo and label: "yes", "no" or ""."""
+    photos, labels = [photo for photo, _ in pairs], sorted({label for _, label in pairs})
+    said = tags.verdicts(tags.in_force(record, set(photos)), photos, labels).of(photos).matrix
+    return [
+        ANSWERS.get(codes[labels.index(label)], "")
+        for codes, (_, label) in zip(said.tolist(), pairs, strict=True)
+    ]

@@ -1,0 +1,73 @@
+"""Previewing, writing and undoing keywords, by `tagloom xmp`. Nothing is changed that was not previewed."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import NonNegativeInt
+from starlette.responses import Response
+
+from tagloom.app.background import Task
+from tagloom.app.folder import Folder
+from tagloom.app.pages import Pages, Part, label_named
+from tagloom.errors import TagloomError
+
+ROWS = 200
+
+
+class Change(NamedTuple):
+    """One `xmp` command, and its dry run or the real one. `taught` is when the record had last changed."""
+
+    action: str
+    embed: bool
+    only: list[str]
+    taught: float
+    task: Task
+    is_preview: bool
+
+
+class Keywords(Pages):
+    """Keeps the latest change, which all tabs show."""
+
+    def __init__(self, folder: Folder) -> None:
+        super().__init__(folder)
+        self._change: Change | None = None
+
+    def page(self, start: NonNegativeInt = 0) -> Response:
+        """Show the choices, and the latest preview or outcome."""
+        change = self._change
+        *lines, summary = (change.task.output.splitlines() if change and change.task.done else []) or [""]
+        part = Part(start, len(lines), ROWS)
+        rows, tagging = [line.split("\t") for line in part.of(lines)], self.tagging()
+        return self.render(
+            "keywords.html", tagging=tagging, change=change, summary=summary, rows=rows, part=part
+        )
+
+    def preview(
+        self, action: Literal["write", "undo"], embed: bool = False, only: list[str] | None = None
+    ) -> dict[str, object]:
+        """Start a dry run. Before a write, the folder's results are brought in step with the answers."""
+        if self._change and not self._change.task.done:
+            raise TagloomError("The last preview or change has not ended yet.")
+        if only == [] and action == "write":
+            raise TagloomError("Choose at least one label.")
+        folder, only = self.folder, [label_named(self.tagging(), label) for label in only or ()]
+        taught, command = folder.last_taught(), self._command(action, embed, only)
+        update = [folder.update_command()] if action == "write" and folder.is_behind() else []
+        task = folder.tasks.add("Preparing the preview", *update, [*command, "--dry-run"])
+        self._change = Change(action, embed, only, taught, task, is_preview=True)
+        return {"go": "keywords"}
+
+    def apply(self, preview: str) -> dict[str, object]:
+        """Do what the preview with this name showed."""
+        change = self._change
+        if not (change and change.is_preview and change.task.done and change.task.name == preview):
+            raise TagloomError("That preview is no longer the latest. Preview again.")
+        if change.action == "write" and change.taught != self.folder.last_taught():
+            raise TagloomError("You have answered more since this preview. Preview again.")
+        title = "Writing keywords" if change.action == "write" else "Removing keywords"
+        task = self.folder.tasks.add(title, self._command(change.action, change.embed, change.only))
+        self._change = change._replace(task=task, is_preview=False)
+        return {"go": "keywords"}
+
+    def _command(self, action: str, embed: bool, only: list[str]) -> list[str]:
+        chosen = [f"--only={label}" for label in only if action == "write"]
+        return ["xmp", action, f"--in={self.folder.out}", *["--embed"] * embed, *chosen]
