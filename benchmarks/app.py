@@ -42,8 +42,30 @@ IMAGES, TABLE = DATA / "corel5k/images", pd.read_csv(DATA / "corel5k/labels.csv"
 TRUTH = dict(zip(TABLE.image, TABLE.labels.fillna("").str.split("|"), strict=True))
 SMALL_COPIES = "copies"
 WORDS = {
-    "chosen on": ["tiger", "bear", "horses", "train", "flowers", "birds", "snow", "beach", "bridge", "sunset"],
-    "others": ["cars", "boats", "plane", "people", "street", "garden", "mountain", "ruins", "coral", "statue"],
+    "chosen on": [
+        "tiger",
+        "bear",
+        "horses",
+        "train",
+        "flowers",
+        "birds",
+        "snow",
+        "beach",
+        "bridge",
+        "sunset",
+    ],
+    "others": [
+        "cars",
+        "boats",
+        "plane",
+        "people",
+        "street",
+        "garden",
+        "mountain",
+        "ruins",
+        "coral",
+        "statue",
+    ],
 }
 
 
@@ -238,7 +260,7 @@ def lessons(work, out, words, rounds=8):
                 own[f"{name} tags"] = set(np.flatnonzero((label.held == tags.PREDICTED) & is_open))
             has = tags.is_yes(labels["fit"].held) | (labels["fit"].held == tags.PREDICTED)
             own["f1"] = 2 * np.sum(has & truth[word]) / (has.sum() + truth[word].sum())
-            own["moving"] = stability[word].is_moving(12 * turn, labels["fit"].opinions.score, is_open)
+            own["moving"] = stability[word].is_moving(12 * turn, results.beliefs(word))
             found.append(own)
     return pd.DataFrame(found)
 

@@ -27,6 +27,7 @@ from tagloom.learn.kernels.correction import Corrector
 from tagloom.learn.kernels.solver import Solver
 from tagloom.learn.normalise import unit
 from tagloom.learn.questions import Stability
+from tagloom.pipeline.awaited import older_note
 from tagloom.planning.launch import start
 from tagloom.record.store import ANSWER, open_record
 
@@ -89,6 +90,7 @@ def test_update_gives_the_tags_that_were_taught(app, library):
     found = {path for path, label in new if label == "Things > rocket"}
     assert len(found & rockets) >= max(20, 0.9 * len(found))
     assert app.status()["offer"] == "Update the files"
+    assert "lack what you last taught" in older_note(app.out)
 
     tagloom("update", "--in", app.out)
     assert tags_in(app.out, "predicted") == new
@@ -115,7 +117,7 @@ def test_a_correction_is_the_solvers_regression():
         chances, np.array([0, 1]), np.array([True, False]), np.array([2])
     )
     points = unit(unit(vectors.astype(float)) - unit(vectors.astype(float)).sum(axis=0) / 70)
-    rows, targets = np.r_[0, 1, 2, 0:60], np.r_[2.5, -2.5, np.zeros(61)]
+    rows, targets = np.r_[0, 1, 2, 0:60], np.r_[3.5, -3.5, np.zeros(61)]
     fit = solver.solve_exact(points[rows], targets[:, None], np.r_[[0.2] * 3, [1.6] * 60])
     np.testing.assert_allclose(
         corrected, expit(solver.regress(points, points[rows], fit.dual)[:, 0]), atol=0.01
@@ -124,11 +126,11 @@ def test_a_correction_is_the_solvers_regression():
 
 
 def test_a_label_settles_when_answers_stop_moving_it():
-    stability, is_open, chances = Stability(), np.ones(200, bool), np.repeat([0.9, 0.01], 100)
-    assert stability.is_moving(0, chances / 2, is_open) is None
-    assert stability.is_moving(12, chances, is_open) is None
-    assert stability.is_moving(24, chances, is_open) is True
-    assert stability.is_moving(36, chances - 0.005, is_open) is False
+    stability, chances = Stability(), np.repeat([0.9, 0.01], 100)
+    assert stability.is_moving(0, chances / 2) is None
+    assert stability.is_moving(12, chances) is None
+    assert stability.is_moving(24, chances) is True
+    assert stability.is_moving(36, chances - 0.005) is False
 
 
 def test_an_answer_can_be_changed_and_taken_back(app):
@@ -327,7 +329,7 @@ def test_it_learns_from_the_photos_that_have_been_read(library, tmp_path):
         wait_for(lambda: app.tiles("photos"))
         assert len(app.all_tiles("photos")) == 300 - plan[last]["images"]
         assert {path for path, _ in shown(app, ["cat"], "new")} & truth(library, "cat")
-        assert app.status()["offer"] == f"Read {plan[last]['images']} photos"
+        assert app.status()["offer"] == "Go on reading"
         app.post("update")
         app.settle()
         assert shown(app, LABELS, "new") == tags_in(library / "out", "predicted")
@@ -345,5 +347,8 @@ def test_a_word_has_the_photos_read_again(app, library):
     new = shown(app, ["launch"], "new")
     assert len({path for path, _ in new} & rockets) >= max(20, 0.9 * len(new))
     assert set(some(app.tiles("search", q="a spacecraft before lift-off", weak="true"), 10)) <= rockets
+    without_cats = app.all_tiles("search", q="a spacecraft before lift-off not cat", weak="true")
+    assert len(rockets.intersection(without_cats)) > 10
+    assert {path for path, _ in before}.isdisjoint(without_cats)
     tagloom("update", "--in", app.out)
     assert {tag for tag in tags_in(app.out, "predicted") if tag[1] == "launch"} == new

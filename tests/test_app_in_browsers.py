@@ -1,6 +1,7 @@
 """The app's screens, in Chromium and in Firefox."""
 
 import shutil
+import time
 
 import pytest
 from apps import FOREIGN, MARKUP, ODD_FILES, App, tags_in, truth, wait_for
@@ -92,6 +93,10 @@ class Tab:
                 else chain.send_keys(key)
             ).perform()
 
+    def looks(self):
+        """Take the time without which the app holds an answer to all for a slip."""
+        time.sleep(1)
+
     def paths(self):
         return self.all(".tile", "e.title")
 
@@ -166,7 +171,9 @@ def test_teaching_by_keyboard_alone(tab, library):
     tab.sees("Which show rocket?")
     for _ in range(3):
         asked = tab.paths()
-        tab.press(*("y" if path in rockets else Keys.RIGHT for path in asked), "N")
+        tab.press(*("y" if path in rockets else Keys.RIGHT for path in asked))
+        tab.looks()
+        tab.press("N")
         tab.moves_on_from(asked)
         assert set(asked).isdisjoint(tab.paths())
     tab.driver.back()
@@ -205,6 +212,25 @@ def test_clicks_undo_reloads_and_two_tabs(tab):
     tab.sees("2 answers")
 
 
+def test_no_photo_is_answered_unseen(tab):
+    tab.open("teach?name=cat")
+    first = tab.paths()
+    tab.run("void document.querySelector('[data-rest=no]').click()")  # as the second half of a double click
+    tab.looks()
+    tab.shows_answers([""] * 12)
+    tab.choose("No to the rest")
+    tab.moves_on_from(first)
+    tab.press("z")
+    tab.until(lambda: tab.paths() == first)
+    tab.shows_answers([""] * 12)
+
+    tab.open("label?name=ground&show=new")
+    tab.looks()
+    tab.press("Y")
+    tab.until(lambda: tab.run("scrollY"))
+    tab.shows_answers([""] * 60)
+
+
 def test_an_answer_that_was_not_stored_is_not_shown(tab):
     tab.open("teach?name=cat")
     tab.app.kill()
@@ -217,6 +243,7 @@ def test_a_spot_check_and_a_wrong_label_of_ones_own(tab):
     tab.open("label?name=ground")
     tab.choose("Spot-check")
     tab.click(".asking .picture", 3)
+    tab.looks()
     tab.choose("The rest are right")
     tab.shows_answers(["yes"] * 3 + ["no"] + ["yes"] * 16)
     tab.sees("spot checks right")
@@ -231,6 +258,9 @@ def test_a_spot_check_and_a_wrong_label_of_ones_own(tab):
     tab.click(".add input")
     tab.press("holiday", Keys.ENTER)
     tab.until(lambda: "holiday" in tab.all(".tags [data-answer=yes] a"))
+    tab.press("z")
+    tab.until(lambda: tab.app.get("label", name="holiday").status_code == 404)
+    assert list(tab.app.tiles("label", name="bricks", show="rejected")) == [slip["image"]]
 
 
 def test_from_a_cold_start_to_keywords_and_back(driver, library, tmp_path):
@@ -252,6 +282,10 @@ def test_from_a_cold_start_to_keywords_and_back(driver, library, tmp_path):
         assert f"{kept}.xmp" in tab.all("td")
         assert set(images.iterdir()) == before.keys()
 
+        tab.click("[name=embed]")
+        tab.sees("Preview again")
+        assert tab.all("[data-post=apply]", "e.checkVisibility()") == [False]
+        tab.driver.refresh()
         tab.choose("Write them")
         tab.sees("Added keywords")
         with_cat = {

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -84,6 +86,21 @@ def test_only_an_excess_of_untypical_photos_shuts_any_out(random):
     assert strangers_below(examples, alike) < -2
     assert strangers_below(examples, np.full(7, -1.0)) == -np.inf
     assert -2 < strangers_below(examples, np.r_[alike, random.normal(-3, 1, 500)]) < 0
+
+
+def test_photos_that_are_nearly_as_typical_as_the_examples_are_no_strangers(random):
+    assert strangers_below(random.normal(0.9, 0.03, 100), random.normal(0.75, 0.03, 300)) < 0.65
+
+
+def test_answers_about_many_words_leave_the_plainest_photos_their_tags(random):
+    """The answers are about photos in doubt, whose scores then say nothing about them."""
+    scores = np.r_[
+        random.normal(-0.5, 1, (24, 20)), random.normal(3.5, 0.5, (50, 20)), np.full((400, 20), -6)
+    ]
+    matrix = np.r_[random.random((24, 20)) < 0.4, np.full((450, 20), -1)].astype(np.int8)
+    evidence = replace(Evidence.plain(matrix), labelled=np.zeros(474, bool), stated=matrix >= 0)
+    decider = Decider(bounded=True).fit(scores, evidence, named=True)
+    assert decider.decide(scores).kept[24:74].mean() > 0.5
 
 
 def test_questions_are_in_doubt_and_unlike_each_other():

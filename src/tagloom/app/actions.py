@@ -82,14 +82,20 @@ class Actions(Pages):
             )
         if photos:
             _check_photos(self.tagging(), photos)
+        pairs, before = [(photo, label) for photo in photos or ()], []
         if photos or is_word:
             with teaching(self.folder.out) as record:
+                before = _said(record, pairs)
                 if is_word or label not in names:
                     begin_label(record, label, phrase if is_word else None)
                 for photo in photos or ():
                     answer(record, photo, label, True, namer([*names, label]))
             self.folder.wants_reading |= is_word
-        return {"label": label, "go": address("teach", name=label)}
+        changes = [
+            {"photo": photo, "label": label, "before": said}
+            for (photo, _), said in zip(pairs, before, strict=True)
+        ]
+        return {"label": label, "changes": changes, "go": address("teach", name=label)}
 
     def forget(self, name: str) -> dict[str, object]:
         """Remove a label that was begun in the app, and its answers."""

@@ -4,12 +4,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeInt
-from starlette.exceptions import HTTPException
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import FileResponse, RedirectResponse, Response
 
-from tagloom.app.pages import ANSWERS, PAGE, Pages, Part, Tile, address, label_named, row_of, tiles
+from tagloom.app.pages import ANSWERS, PAGE, STATIC, Pages, Part, Tile, address, label_named, row_of, tiles
 from tagloom.app.tagging import LiveSearch, Tagging, View
 from tagloom.errors import TagloomError
+from tagloom.inputs.annotations import tidy_label
 from tagloom.record import tags
 from tagloom.report.pictures import Pictures
 from tagloom.report.verdicts import VERDICTS, Verdict
@@ -45,7 +45,8 @@ class Browsing(Pages):
         self, q: str = "", sort: Literal["new", "given", "verdict", "name"] = "new", start: NonNegativeInt = 0
     ) -> Response:
         """List the labels that have some text in their names."""
-        tagging = self.tagging()
+        if (tagging := self.folder.tagging()) is None:
+            return self.render("waiting.html", home=True)
         cards = [
             Card(name, count, tagging.verdict(name), tagging.is_estimate(name))
             for name, count in tagging.examples.items()
@@ -82,17 +83,21 @@ class Browsing(Pages):
             part=part,
         )
 
-    def photos(self, within: str = "", start: NonNegativeInt = 0) -> Response:
-        """Show all photos, or those `within` a folder, in the order of their paths."""
+    def photos(self, within: str = "", q: str = "", start: NonNegativeInt = 0) -> Response:
+        """Show all photos, or those `within` a folder and with some text in their paths, in that order."""
         tagging, prefix = self.tagging(), within and f"{within}/"
         paths = tagging.results.paths
         rows = [row for row, path in enumerate(paths) if path.startswith(prefix)]
+        rows = (
+            [row for row in rows if wanted in paths[row].casefold()]
+            if (wanted := tidy_label(q).casefold())
+            else rows
+        )
         below = {paths[row][: paths[row].find("/", len(prefix)) + 1][:-1] for row in rows} - {""}
         part, folders = Part(start, len(rows)), sorted(below)[:MOST_FOLDERS]
-        shown = tiles(tagging, part.of(rows))
-        return self.render(
-            "photos.html", tagging=tagging, within=within, folders=folders, tiles=shown, part=part
-        )
+        manifest, shown = tagging.results.collection.manifest, tiles(tagging, part.of(rows))
+        asked = {"within": within, "q": q, "skipped": len(manifest.skipped) + len(manifest.ids) - len(paths)}
+        return self.render("photos.html", tagging=tagging, folders=folders, tiles=shown, part=part, **asked)
 
     def search(self, q: str = "", like: str = "", weak: bool = False, start: NonNegativeInt = 0) -> Response:
         """Show what `tagloom search` would find."""
@@ -161,7 +166,7 @@ class Browsing(Pages):
         files = {image: manifest.root / tagging.results.paths[row_of(tagging, image)]}
         small = Pictures(files, self.folder.thumbnails, SMALL)
         if not (content := (large and Pictures(files, None, LARGE).jpeg(image)) or small.jpeg(image)):
-            raise HTTPException(404, "The file has gone or changed since it was read.")
+            return FileResponse(STATIC / "gone.svg", 404)
         return Response(content, media_type="image/jpeg", headers={"Cache-Control": caching})
 
 

@@ -20,14 +20,13 @@ from tagloom.app.progress import Progress, Reading
 from tagloom.app.relearning import Fitted, Relearned, published, relearn
 from tagloom.app.results import Results
 from tagloom.app.tagging import Tagging
-from tagloom.config.saved import SETTINGS, settings_of
+from tagloom.config.saved import settings_of
 from tagloom.config.schema import Config
 from tagloom.errors import TagloomError
 from tagloom.files import write_text
-from tagloom.pipeline.awaited import older_note
-from tagloom.pipeline.folders import CACHE, PUBLISHED, STATE, THUMBNAILS
+from tagloom.pipeline.awaited import AWAITED, older_note
+from tagloom.pipeline.folders import CACHE, PUBLISHED, SETTINGS, STATE, THUMBNAILS
 from tagloom.record.store import FILE, PATIENCE, open_record
-from tagloom.record.teaching import LAST_TAUGHT
 
 RUN = "run"  # the title of the tasks that run the workflow
 TICK, PAUSE = 0.1, 1.0  # seconds between looks at the folder, and from the latest answer to a new fit
@@ -108,19 +107,9 @@ class Folder:
         """The latest run that the app has started."""
         return next((task for task in reversed(self.tasks.all) if task.title == RUN), None)
 
-    def last_taught(self) -> float:
-        """When the app last changed the record."""
-        with open_record(self.out) as record:
-            return record.fact(LAST_TAUGHT, 0)
-
     def is_behind(self) -> bool:
         """Whether the folder's files lack something that was taught, or that its last run set out to do."""
-        settings = self.out / SETTINGS  # a run saves them before it reads the record
-        return (
-            not settings.is_file()
-            or bool(older_note(self.out))
-            or settings.stat().st_mtime < self.last_taught()
-        )
+        return not (self.out / AWAITED).is_file() or bool(older_note(self.out))
 
     def update_command(self) -> list[str]:
         """Return the arguments that repeat the folder's last run."""

@@ -9,6 +9,7 @@ from tagloom.app.background import Task
 from tagloom.app.folder import Folder
 from tagloom.app.pages import Pages, Part, label_named
 from tagloom.errors import TagloomError
+from tagloom.record.teaching import last_taught
 
 ROWS = 200
 
@@ -22,6 +23,7 @@ class Change(NamedTuple):
     taught: float
     task: Task
     is_preview: bool
+    updates: bool = False  # the workflow is run first
 
 
 class Keywords(Pages):
@@ -50,10 +52,10 @@ class Keywords(Pages):
         if only == [] and action == "write":
             raise TagloomError("Choose at least one label.")
         folder, only = self.folder, [label_named(self.tagging(), label) for label in only or ()]
-        taught, command = folder.last_taught(), self._command(action, embed, only)
+        taught, command = last_taught(folder.out), self._command(action, embed, only)
         update = [folder.update_command()] if action == "write" and folder.is_behind() else []
         task = folder.tasks.add("Preparing the preview", *update, [*command, "--dry-run"])
-        self._change = Change(action, embed, only, taught, task, is_preview=True)
+        self._change = Change(action, embed, only, taught, task, is_preview=True, updates=bool(update))
         return {"go": "keywords"}
 
     def apply(self, preview: str) -> dict[str, object]:
@@ -61,11 +63,11 @@ class Keywords(Pages):
         change = self._change
         if not (change and change.is_preview and change.task.done and change.task.name == preview):
             raise TagloomError("That preview is no longer the latest. Preview again.")
-        if change.action == "write" and change.taught != self.folder.last_taught():
+        if change.action == "write" and change.taught != last_taught(self.folder.out):
             raise TagloomError("You have answered more since this preview. Preview again.")
         title = "Writing keywords" if change.action == "write" else "Removing keywords"
         task = self.folder.tasks.add(title, self._command(change.action, change.embed, change.only))
-        self._change = change._replace(task=task, is_preview=False)
+        self._change = change._replace(task=task, is_preview=False, updates=False)
         return {"go": "keywords"}
 
     def _command(self, action: str, embed: bool, only: list[str]) -> list[str]:

@@ -56,9 +56,11 @@ class Lessons(Pages):
         """Return whether the latest answers have changed much, or None if they are too few to tell."""
         if (source := tagging.source(name)) is None or self.folder.unread:
             return None
-        said = source.said(name)
-        answers = int(tags.is_answer(said).sum())
-        return self._stability[name].is_moving(answers, source.decisions(name, "score"), said < tags.GIVEN)
+        sampled = source.collection.samples.get(name, {}).get(
+            "photos", ()
+        )  # spot checks are easy, and move little
+        answers = int(tags.is_answer(source.said(name)).sum()) - len(sampled)
+        return self._stability[name].is_moving(answers, source.beliefs(name))
 
 
 def _named(tagging: Tagging, rows: list[int]) -> str:

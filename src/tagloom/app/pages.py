@@ -1,6 +1,7 @@
 """What all of the app's pages share: their frame, the state of the folder, and tiles of photos."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -16,6 +17,7 @@ from tagloom.report import pages
 from tagloom.report.verdicts import VERDICTS
 
 PAGE = 60
+STATIC = Path(__file__).with_name("static")
 ANSWERS = {tags.CONFIRMED: "yes", tags.ACCEPTED: "yes", tags.REJECTED: "no"}
 
 
@@ -81,13 +83,13 @@ class Pages:
         folder = self.folder
         version, task, reading = folder.version, folder.tasks.current, folder.reading
         doing, share, offer = "", None, ""
-        if task and task.title != RUN:
-            doing = task.title
-        elif task and reading.planned > task.added and reading.read < reading.total:
+        if task and reading.planned > task.added and reading.read < reading.total:
             doing, share = (
                 f"Reading photos: {reading.read:,} of {reading.total:,}",
                 reading.read / reading.total,
             )
+        elif task and task.title != RUN:
+            doing = task.title
         elif task:
             download = [line for line in task.messages if line.startswith("Downloading")]
             fresh = reading.planned > task.added
@@ -97,11 +99,18 @@ class Pages:
         elif folder.is_learning:
             doing = "Learning"
         if not task and folder.unread:
-            offer = f"Read {counted(folder.unread, 'photo')}"
+            offer = "Go on reading"
         elif not task and folder.is_behind():
             offer = "Update the files"
         problem = folder.problem or (folder.last_run.error if folder.last_run else "")
-        return {"version": version, "doing": doing, "share": share, "offer": offer, "problem": problem}
+        return {
+            "unread": folder.unread,
+            "version": version,
+            "doing": doing,
+            "share": share,
+            "offer": offer,
+            "problem": problem,
+        }
 
 
 def label_named(tagging: Tagging, typed: str) -> str:

@@ -15,6 +15,7 @@ from tagloom.pipeline.chain import FINAL
 from tagloom.pipeline.model import Model
 from tagloom.pipeline.results import model_of
 from tagloom.pipeline.rows import Shards
+from tagloom.record import tags
 from tagloom.report.questions import askable
 from tagloom.report.suspects import Suspect, suspects_of
 from tagloom.search.index import Index
@@ -60,6 +61,11 @@ class Results:
     def said(self, label: str) -> np.ndarray:
         """Return where the record had left the label when these results were made, in its codes."""
         return self._said.column(label)
+
+    def beliefs(self, label: str) -> np.ndarray:
+        """Return every image's score, or 0 or 1 where the user had spoken."""
+        said = self.said(label)
+        return np.where(said >= tags.GIVEN, tags.is_yes(said), self.decisions(label, "score"))
 
     def rows_of(self, photo: str) -> list[int]:
         """List a photo's copies."""

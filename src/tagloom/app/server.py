@@ -3,7 +3,6 @@
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -22,7 +21,7 @@ from tagloom.app.folder import Folder
 from tagloom.app.guard import Guard
 from tagloom.app.keywords import Keywords
 from tagloom.app.lessons import Lessons
-from tagloom.app.pages import NotReadyError, Pages
+from tagloom.app.pages import STATIC, NotReadyError, Pages
 from tagloom.errors import TagloomError
 
 DECODING = 2  # photos at a time
@@ -59,7 +58,7 @@ def application(folder: Folder, key: str) -> Guard:
         post("/prepare", actions.prepare),
         post("/preview", keywords.preview),
         post("/apply", keywords.apply),
-        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        Mount("/static", StaticFiles(directory=STATIC)),
     ]
     return Guard(Starlette(routes=[Mount(f"/{key}", routes=routes)]), key)
 
@@ -84,7 +83,7 @@ def _endpoint(
             return result if isinstance(result, Response) else JSONResponse(result)
         except NotReadyError:
             if is_page:
-                return pages.render("waiting.html")
+                return pages.render("waiting.html", home=False)
             problem, code = "No photos have been read yet. Try again in a moment.", 409
         except ValidationError as errors:
             error = errors.errors()[0]

@@ -65,9 +65,10 @@ class Tagging:
         statements = tags.in_force(record, photos)
 
         given = set(np.compress(collection.given.examples, collection.given.names).tolist())
-        forgotten = collection.taught.keys() - self.taught.keys() - given
-        known = [*self.taught, *(name for name in before.names if name not in forgotten)]
-        self.names = tags.with_accepted(known, statements)
+        words = [name for name, phrase in self.taught.items() if phrase is not None]
+        answered_only = collection.taught.keys() - given  # such a label ends with its last answer
+        known = [name for name in before.names if name not in answered_only]
+        self.names = tags.with_accepted([*words, *known], statements)
         self.named = namer(self.names)
         self.answers = Counter(self.named(s.label) for s in statements if s.who == ANSWER)
         self.columns = {name: j for j, name in enumerate(self.names)}

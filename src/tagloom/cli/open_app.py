@@ -16,12 +16,12 @@ from tagloom.app.server import serve
 from tagloom.config.checks import check_config
 from tagloom.config.loading import changed, load_config, parse_override
 from tagloom.config.recipes import chain_of
-from tagloom.config.saved import SETTINGS, saved_config
+from tagloom.config.saved import saved_config
 from tagloom.config.schema import Config
 from tagloom.errors import TagloomError, reason_of
 from tagloom.inputs.own_tables import is_table
 from tagloom.pipeline.chain import describes_faces
-from tagloom.pipeline.folders import STATE
+from tagloom.pipeline.folders import SETTINGS, STATE
 
 LOOPBACK = "127.0.0.1"
 

@@ -101,7 +101,7 @@ def _finish(writers: list[Writer], summary: str, dry_run: bool, undoing: bool = 
         }
         for note, files in notes.items():
             if files:
-                click.echo(f"Note: {len(files):,} originals {note}: {some(files, 3)}.", err=True)
+                click.echo(f"Note: these originals {note}: {some(files, 3)}.", err=True)
         for file, reason in (writer.spared | writer.problems).items():
             click.echo(f"Left {file} as it was: {reason}", err=True)
     click.echo(summary)

@@ -10,9 +10,7 @@ from tagloom.config.loading import load_config
 from tagloom.config.schema import Config, place
 from tagloom.errors import TagloomError
 from tagloom.files import write_text
-from tagloom.pipeline.folders import STATE
-
-SETTINGS = STATE / "settings.json"
+from tagloom.pipeline.folders import SETTINGS, STATE
 
 
 def settings_of(config: Config) -> dict[str, Any]:

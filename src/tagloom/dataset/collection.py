@@ -29,7 +29,7 @@ class Collection:
     bursts: dict[str, str] = field(default_factory=dict)  # content id -> one member of its burst
     groups: dict[str, str] = field(default_factory=dict)  # content id -> its group, which takes in its burst
     unwanted: list[str] = field(default_factory=list)  # the labels that `only` and `ignore` leave out
-    samples: dict[str, dict[str, Any]] = field(default_factory=dict)  # as in `record.spot_checks`
+    samples: dict[str, dict[str, Any]] = field(default_factory=dict)  # the record's fact `SAMPLES`
     taught: Taught = field(default_factory=dict)  # the labels that were begun in the app
     notes: list[str] = field(default_factory=list)
     demo: bool = False

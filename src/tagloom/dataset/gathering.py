@@ -21,8 +21,7 @@ from tagloom.pipeline.folders import HASHES, STATE
 from tagloom.record import tags
 from tagloom.record.given import take_given
 from tagloom.record.reviews import take_reviews
-from tagloom.record.spot_checks import SAMPLES
-from tagloom.record.store import ANSWER, open_record
+from tagloom.record.store import ANSWER, SAMPLES, open_record
 from tagloom.record.teaching import TAUGHT, words_of
 from tagloom.typed_words import chosen_labels, phrases_of
 

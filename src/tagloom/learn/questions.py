@@ -41,10 +41,10 @@ class Stability:
     def __init__(self) -> None:
         self._fits: dict[int, np.ndarray] = {}
 
-    def is_moving(self, answers: int, chances: np.ndarray, is_open: np.ndarray) -> bool | None:
+    def is_moving(self, answers: int, chances: np.ndarray) -> bool | None:
         """Note a fit on so many answers, and compare it with one from some rounds before, if there is one.
 
-        Only the photos that are still open count, and of those only the ones that may have the label.
+        `chances` are 0 or 1 where the user has spoken. Only the photos that may have the label count.
         """
         fits = {
             count: own for count, own in self._fits.items() if count < answers and len(own) == len(chances)
@@ -53,6 +53,6 @@ class Stability:
         self._fits = {count: own for count, own in fits.items() if count >= before} | {answers: chances}
         if before < 0:
             return None
-        both = np.stack([fits[before], chances])[:, is_open]
+        both = np.stack([fits[before], chances])
         both = both[:, both.max(axis=0) >= MOST_TELLING]
         return bool(np.abs(both[0] - both[1]).sum() > SETTLED * both.max(axis=0).sum() + 1)

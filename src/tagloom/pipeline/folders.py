@@ -9,6 +9,7 @@ from tagloom.files import STATE_FOLDER
 MODEL_FILE, FACES_FILE = "model.npz", "faces.npz"
 STATE = Path(STATE_FOLDER)
 HASHES, PLAN, PUBLISHED = STATE / "content-ids.json", STATE / "plan.json", STATE / "published"
+SETTINGS = STATE / "settings.json"  # a run saves them before it reads the record
 CACHE = STATE / "cache"  # unless the settings name another
 THUMBNAILS = Path("report/thumbnails")  # within the cache
 

@@ -10,11 +10,9 @@ from pyarrow import parquet
 from tagloom.inputs.tables import read_table
 from tagloom.labels import namer
 from tagloom.record import tags
-from tagloom.record.store import ANSWER, Record
+from tagloom.record.store import ANSWER, SAMPLES, Record
 
 SPOT_CHECKS = "spot-checks.csv"
-# The record's fact: by label, the `photos` that were sampled, the latest first, `of` how many new tags.
-SAMPLES = "spot checks"
 LEAST_SAMPLE, MOST_SAMPLE, ANSWERED_SHARE = 10, 20, 0.8
 
 

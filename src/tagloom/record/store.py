@@ -28,6 +28,8 @@ COMMIT;
 LABEL_FILE, KEYWORD, ANSWER, TAGLOOM = "file", "keyword", "answer", "tagloom"
 # What a file already said when we first read it is older than anything that we saw happen.
 UNDATED, UNDATED_CORRECTION = 0.0, 1.0
+# A fact: by label, the `photos` that were spot-checked, the latest first, `of` how many new tags.
+SAMPLES = "spot checks"
 PATIENCE = 600  # seconds. A run and the app may both be writing, and then one waits for the other
 
 

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tagloom.record.spot_checks import SAMPLES
-from tagloom.record.store import ANSWER, Record, Statement, open_record
+from tagloom.record.store import ANSWER, FILE, SAMPLES, Record, Statement, open_record
 
 # The record's facts. The first maps each label that was begun in the app to the phrase to look for: "" for
 # its own name, or None if it is to be known by its examples alone.
@@ -22,6 +21,14 @@ def teaching(out: Path) -> Iterator[Record]:
         yield record
         record.note(LAST_TAUGHT, time.time())
         record.commit()
+
+
+def last_taught(out: Path) -> float:
+    """Return when the app last changed a folder's record, or 0."""
+    if not (out / FILE).is_file():
+        return 0
+    with open_record(out) as record:
+        return record.fact(LAST_TAUGHT, 0)
 
 
 def answer(record: Record, photo: str, label: str, yes: bool | None, named: Callable[[str], str]) -> None:

@@ -53,7 +53,7 @@ class Search:
             (term, not wanted) for word in without for term, wanted in self._terms([word])
         ]
         if not terms and like is None:
-            raise TagloomError("Give a word to search for, or --like IMAGE.")
+            raise TagloomError("Give a word to search for, or a photo to find the like of.")
         count = len(self.index.paths)
         score, sureness, fits = np.ones(count), np.ones(count), np.ones(count, bool)
         for term, wanted in terms:
@@ -85,22 +85,31 @@ class Search:
         return self.index.phrase_chances(phrase)
 
     def _terms(self, words: Sequence[str]) -> list[tuple[str, bool]]:
-        """Read labels, the longest first, with `and` and `not`. Anything else is free text."""
+        """Read labels and free text. A `not` is about the label or the free text that follows it."""
         pending = [
             part for word in words for part in ([word] if _fold(word) in self._named else word.split())
         ]
-        typed, terms, wanted = " ".join(pending), [], True
+        terms: list[tuple[str, bool]] = []
+        clause: list[tuple[str, bool]] = []  # each piece since the last `not`, and whether it is a label
+        wanted = True
         while pending:
             size = next(
                 (n for n in range(len(pending), 0, -1) if _fold(" ".join(pending[:n])) in self._named), 0
             )
-            if size:
-                terms.append((" ".join(pending[:size]), wanted))
-            elif _fold(pending[0]) not in ("and", "not"):
-                return [(self._free_text(pending[0], typed), True)]
-            wanted = bool(size) or _fold(pending[0]) == "and"
-            pending = pending[max(size, 1) :]
-        return terms
+            piece, pending = " ".join(pending[: size or 1]), pending[size or 1 :]
+            if size or _fold(piece) != "not":
+                clause.append((piece, bool(size)))
+            else:
+                terms, clause, wanted = terms + self._clause(clause, wanted), [], False
+        return terms + self._clause(clause, wanted)
+
+    def _clause(self, pieces: list[tuple[str, bool]], wanted: bool) -> list[tuple[str, bool]]:
+        """Pieces that are not all labels, or `and`, are one free text."""
+        if unknown := [piece for piece, is_label in pieces if not is_label and _fold(piece) != "and"]:
+            text = " ".join(piece for piece, _ in pieces).removesuffix(" and")
+            return [(self._free_text(unknown[0], text), wanted)]
+        labels = [piece for piece, is_label in pieces if is_label]
+        return [(label, wanted or number > 0) for number, label in enumerate(labels)]
 
     def _free_text(self, unknown: str, typed: str) -> str:
         advice = suggest(_fold(unknown), self._named) if self._named else ""

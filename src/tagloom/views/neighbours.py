@@ -7,6 +7,7 @@ from tagloom.views.base import Evidence, Picture, Reason, Term, View
 
 SHOWN = 4
 NEAREST = 256
+ALIKE = 0.1  # a photo with a lower cosine is no reason, whatever its weight
 
 
 class NeighboursView(View):
@@ -30,7 +31,7 @@ class NeighboursView(View):
         )
         shares *= model.point_labels_[near, label]
         for best in np.argsort(-shares, kind="stable")[:SHOWN]:
-            if shares[best] > 0:
+            if shares[best] > 0 and likeness[near[best]] >= ALIKE:
                 image = images[model.point_rows_[near[best]]]
                 text = f"it looks like {self.model.examples[image]} (likeness {likeness[near[best]]:.2f})"
                 reasons.append(Reason(text, float(shares[best]), terms=[Term("", examples=[Picture(image)])]))

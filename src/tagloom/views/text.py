@@ -11,5 +11,5 @@ class TextView(View):
         fit = float(batch[self.name][row, label])
         if fit < 0.5:
             return Evidence([])
-        how = "about as well as any photo" if fit > 0.8 else "better than most photos"
+        how = "very well" if fit > 0.8 else "better than most photos"
         return Evidence([Reason(f"it fits the word “{self.model.labels[label]}” {how}", fit)])

@@ -1,8 +1,8 @@
 // Answering, undoing and picking. A tile shows an answer only once the app has stored it.
 
-import { all, post, remembered, toast } from "./server.js";
+import { all, post, remembered, toast, whenSaved } from "./server.js";
 
-const history = remembered("undo"), picks = remembered("picked");
+const done = remembered("undo"), picks = remembered("picked");
 const MOST_UNDONE = 50, YES = { yes: true, no: false, "": null };
 
 export const answerOf = tile => tile.dataset.wanted ?? tile.dataset.answer;
@@ -35,7 +35,7 @@ export async function say(tiles, answer, also = []) {
   }
   try {
     await save(changes);
-    history.set([...history.get(), changes].slice(-MOST_UNDONE));
+    remember(changes);
     toast(changes.length > 1 ? `${changes.length} answers saved` : answer ? "Saved" : "Taken back", { undo: true });
   } finally {
     for (const tile of tiles.filter(tile => tile.dataset.wanted === answer)) {
@@ -45,12 +45,19 @@ export async function say(tiles, answer, also = []) {
   }
 }
 
+export function remember(changes) {
+  done.set([...done.get(), { changes, page: location.href }].slice(-MOST_UNDONE));
+}
+
+// Answers from another page are undone, and then shown.
 export async function undo() {
-  const changes = history.get().at(-1);
+  await whenSaved().then(() => new Promise(setTimeout)); // an answer that is on its way is the one to undo
+  const { changes, page } = done.get().at(-1) ?? {};
   if (!changes) return toast("There is nothing to undo");
-  history.set(history.get().slice(0, -1));
   await save(changes.map(change => ({ ...change, answer: change.before })));
+  done.set(done.get().slice(0, -1));
   toast(`Undid ${changes.length > 1 ? `${changes.length} answers` : "an answer"} about ${changes[0].label}`);
+  if (page !== location.href) location.assign(page);
 }
 
 export const picked = picks.get;

@@ -1,15 +1,17 @@
 // What clicks, keys and forms do. Pages come whole from the app, and their data-* attributes say the rest.
 
-import { answerOf, pick, picked, say, togglePick, undo } from "./answers.js";
+import { answerOf, pick, picked, remember, say, togglePick, undo } from "./answers.js";
 import { follow } from "./live.js";
 import { all, post, whenSaved } from "./server.js";
 
 const tiles = () => all("[data-tiles] > li");
+const SHOWN = performance.now(), GLANCE = 700; // milliseconds
 const reported = () => {}; // `post` has told the user
 
 async function act(page, values, element) {
   if (element.dataset.confirm && !confirm(element.dataset.confirm)) return;
   const reply = await post(page, values);
+  if (reply.changes?.length) remember(reply.changes);
   if (element.id === "picked") pick([]);
   if (element.dataset.photo) location.reload();
   else if (reply.go === "keywords") location.replace(reply.go);
@@ -17,6 +19,9 @@ async function act(page, values, element) {
 }
 
 async function sayRest(button) {
+  if (performance.now() - SHOWN < GLANCE) return; // the second half of a double click
+  const last = tiles().at(-1).getBoundingClientRect();
+  if (last.top + last.height / 2 > innerHeight) return scrollBy(0, 0.8 * innerHeight); // none is answered unseen
   await say(all("[data-answer]").filter(tile => !answerOf(tile)), button.dataset.rest);
   if (button.dataset.then) await leave(document.querySelector(button.dataset.then));
 }
@@ -48,7 +53,10 @@ function clicked(event) {
   if (control.matches("#toast button")) return undo();
   if (control.matches("[data-pick]")) togglePick(tile);
   if (control.matches("[data-unpick]")) pick([]);
-  if (tick !== undefined) for (const box of all("[name=only]")) box.checked = !tick || box.dataset.verdict === tick;
+  if (tick !== undefined) {
+    for (const box of all("[name=only]")) box.checked = !tick || box.dataset.verdict === tick;
+    control.form.dispatchEvent(new Event("change"));
+  }
   if (control.href) {
     event.preventDefault();
     return leave(control);
@@ -86,9 +94,10 @@ function pressed(event) {
   else if (answer !== undefined && !tile) move(null);
   else if (answer !== undefined && tile.dataset.label) {
     done = say([tile], answer);
-    if (answer) move(tile, "ArrowRight");
+    if (answer) tile.nextElementSibling?.focus();
   } else if (letter === "p" && tile?.querySelector("[data-pick]")) togglePick(tile);
   else if (letter === "Enter" && event.target === tile) tile.querySelector("[data-open]").click();
+  else if (letter === "Escape" && document.getElementById("large") && !document.querySelector(":popover-open")) history.back();
   else if (letter === "/") document.getElementById("search").select();
   else if (letter === "?") document.getElementById("keys").togglePopover();
   else return;
@@ -107,11 +116,13 @@ function setStops() {
 for (const [type, handle] of Object.entries({ click: clicked, submit: submitted, keydown: pressed })) {
   addEventListener(type, event => handle(event)?.catch?.(reported));
 }
-addEventListener("focusin", setStops);
+for (const type of ["focusin", "replaced"]) addEventListener(type, setStops);
 addEventListener("pageshow", event => event.persisted && location.reload());
 for (const box of all("[data-prepare]")) {
   box.addEventListener("input", () => fetch("prepare", { method: "POST", body: "{}" }).catch(reported), { once: true });
 }
+// A preview is of the choices that it was made with.
+document.getElementById("choices")?.addEventListener("change", event => event.currentTarget.classList.add("changed"));
 setStops();
 pick(picked());
 if (document.querySelector(".asking")) (tiles().find(tile => !answerOf(tile)) ?? tiles()[0]).focus({ preventScroll: true });

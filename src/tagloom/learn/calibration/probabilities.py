@@ -15,7 +15,7 @@ USUAL_SPREAD = 2  # of log-odds
 NEVER = -20  # the log-odds of a label with no example and no other evidence
 USUAL_PROPENSITY = 1.5  # the logit of the propensity that is assumed until the labels show another
 ROUNDS, SETTLED = 8, 0.01  # curves and propensities are fitted in turn, until the latter move less than this
-ANSWERED_LABELS = 8
+ANSWERED_LABELS, FIRM_SLOPE = 8, 10_000
 SUREST = 0.97  # no score is believed beyond this against the user's own labels
 
 
@@ -104,17 +104,22 @@ def _shared_curves(
     is_answer = evidence.stated[pairs] & ~evidence.labelled[pairs[0]]
     weights[is_answer] *= np.clip(answered / ANSWERED_LABELS - 1, 0, 1)
     offsets = np.where(evidence.stated[pairs], np.inf, deviations[pairs[1]])
-    fitted = fit_logistic(X, yes, weights, *_prior(plain), offsets)
+    fitted = fit_logistic(X, yes, weights, *_prior(plain, evidence.volunteered[labels].any()), offsets)
     curves = fitted[:size] + frequency[:, None] * fitted[size:-1]
     return np.column_stack([curves, np.full(len(curves), fitted[-1])])
 
 
-def _prior(plain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return its mean and precision. Scores that hardly vary are no log-odds, so their slope is left freer."""
+def _prior(plain: np.ndarray, given: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return its mean and precision. Scores that hardly vary are no log-odds, so their slope is left freer.
+
+    Labels that are not `given` have only answers, about photos in doubt. Those show where the curve lies but
+    hardly how steep it is, and a slope taken from them would cost the plainest photos their tags.
+    """
     size = plain.shape[1]
     mean = np.r_[1, np.zeros(2 * size - 1), USUAL_PROPENSITY]
     precision, change = np.diag([*[4] * (size - 1), 0.25, *[25] * (size - 1), 4, 0.5]), np.eye(len(mean))
     if len(plain):
         belief = np.clip(plain[:, 0].std() / USUAL_SPREAD, 0.01, 1)
         change[0, 0], change[size - 1, 0] = belief, (1 - belief) * plain[:, 0].mean()
-    return mean, change.T @ precision @ change
+    slopes = np.r_[[1] * (size - 1), 0, [1] * (size - 1), 0, 0]
+    return mean, change.T @ precision @ change + np.diag(slopes * (0 if given else FIRM_SLOPE))

@@ -9,12 +9,11 @@ CAUTION = 2  # in standard deviations of a count
 
 
 def doubted_below(examples: np.ndarray, doubt: float) -> float:
-    """Return the examples' quantile `doubt`, unless a photo is plainly typical even there."""
+    """Return the examples' quantile `doubt`."""
     examples = examples[np.isfinite(examples)]
     if len(examples) < FEWEST or doubt * len(examples) < 1:
         return -np.inf
-    cut, usual = _just_below(np.quantile(examples, doubt, method="lower")), np.median(examples)
-    return float(min(cut, PLAINLY_TYPICAL * usual) if usual > 0 else cut)
+    return _sparing(_just_below(np.quantile(examples, doubt, method="lower")), examples)
 
 
 def strangers_below(examples: np.ndarray, unlabelled: np.ndarray) -> float:
@@ -31,7 +30,14 @@ def strangers_below(examples: np.ndarray, unlabelled: np.ndarray) -> float:
     scale = (above + np.sqrt(above) + 1) / (len(examples) / 2)
     below = np.arange(len(cuts))
     familiar = scale * (below + CAUTION * np.sqrt(below))
-    return float(cuts[np.argmax(WRONG_COSTS * (np.searchsorted(unlabelled, cuts) - familiar) - familiar)])
+    best = np.argmax(WRONG_COSTS * (np.searchsorted(unlabelled, cuts) - familiar) - familiar)
+    return _sparing(cuts[best], examples)
+
+
+def _sparing(cut: float | np.ndarray, examples: np.ndarray) -> float:
+    """Never shut out a plainly typical photo. Examples from one outing are more alike than their kind is."""
+    usual = np.median(examples)
+    return float(min(float(cut), PLAINLY_TYPICAL * usual) if usual > 0 else cut)
 
 
 def _just_below(values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from tagloom.learn.kernels.weighing import ANSWER_RIDGE, UNLABELLED_WEIGHTS
 from tagloom.learn.normalise import unit
 from tagloom.parallel import blocks
 
-LEAST, ANSWERED = 0.004, 2.5  # the least probability that is told apart; the log-odds that a yes stands for
+ANSWERED, SUREST = 3.5, 5.5  # the log-odds that a yes stands for, and the most that an answer has to overturn
 MOST_ANSWERS, MOST_SETTLED, WEAK = 300, 80, 80
 BLOCK = 1024
 
@@ -35,13 +35,14 @@ class Corrector:
 
         The `settled` rows had been learned from before, so near them little should change.
         """
-        odds = logit(np.clip(chances, LEAST, 1 - LEAST))
+        odds = logit(np.clip(chances, 1e-6, 1 - 1e-6))
         rows, yes = _spread(rows, MOST_ANSWERS), _spread(yes, MOST_ANSWERS)
-        wanted = np.where(yes, np.maximum(odds[rows], ANSWERED), np.minimum(odds[rows], -ANSWERED))
+        before = np.clip(odds[rows], -SUREST, SUREST)
+        wanted = np.where(yes, np.maximum(before, ANSWERED), np.minimum(before, -ANSWERED))
         sure, weak = np.r_[rows, _spread(settled, MOST_SETTLED)], _spread(np.arange(len(odds)), WEAK)
         points = unit(self._vectors[np.r_[sure, weak]].astype(np.float32))
         ridges = np.r_[np.full(len(sure), ANSWER_RIDGE), np.full(len(weak), WEAK / UNLABELLED_WEIGHTS[0])]
-        residuals = np.r_[wanted - odds[rows], np.zeros(len(points) - len(rows))]
+        residuals = np.r_[wanted - before, np.zeros(len(points) - len(rows))]
         dual = self._solver.solve_exact(points, residuals[:, None], ridges).dual[:, 0].astype(np.float32)
         for part in blocks(len(odds), BLOCK):  # the solver's kernel, for unit vectors and in single precision
             cosines = self._vectors[part].astype(np.float32) @ points.T / self._lengths[part, None]
