@@ -14,7 +14,7 @@ import psutil
 
 from tagloom.pipeline.workers import end_with
 
-LEARNER, COMMAND = 5, 12  # how far each gives way, as `nice` counts it
+LEARNER, COMMAND = 4, 7  # how far each gives way, as `nice` counts it
 
 
 def serve_app(parent: int, niceness: int) -> None:
@@ -71,7 +71,7 @@ class Task:
             if self._stopped:
                 return False
             self._process = subprocess.Popen(
-                [sys.executable, "-m", __name__, str(os.getpid()), *command],
+                [sys.executable, "-m", "tagloom.cli.child", str(os.getpid()), *command],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -104,10 +104,3 @@ class Tasks:
         for task in reversed(self.all):
             task.stop()
         self._queue.shutdown()
-
-
-if __name__ == "__main__":
-    from tagloom.cli import main
-
-    serve_app(int(sys.argv[1]), COMMAND)
-    main(sys.argv[2:], "tagloom")
