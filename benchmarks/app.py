@@ -23,7 +23,8 @@ from PIL import Image
 from sklearn.metrics import average_precision_score
 
 from tagloom import step_output
-from tagloom.app.relearning import published, relearn
+from tagloom.app.fitted import published
+from tagloom.app.relearning import relearn
 from tagloom.app.results import Results
 from tagloom.app.tagging import Tagging
 from tagloom.config.loading import load_config
@@ -121,7 +122,7 @@ def right(paths, label):
 
 
 class Memory(threading.Thread):
-    """The most megabytes that the app held, alone and with all its other processes."""
+    """The most megabytes that the app held, alone and with all its other processes. Shared pages count once."""
 
     def __init__(self, app):
         super().__init__(daemon=True)
@@ -131,9 +132,11 @@ class Memory(threading.Thread):
     def run(self):
         while self.process.is_running():
             with suppress(psutil.Error):
-                sizes = [own.memory_info().rss / 1e6 for own in (self.process, *self.process.children(True))]
+                sizes = [
+                    own.memory_full_info().pss / 1e6 for own in (self.process, *self.process.children(True))
+                ]
                 self.alone, self.together = max(self.alone, sizes[0]), max(self.together, sum(sizes))
-            time.sleep(0.1)
+            time.sleep(0.2)
 
 
 def measure(out, reads_text):

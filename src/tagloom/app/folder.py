@@ -10,14 +10,15 @@ import traceback
 from contextlib import closing, suppress
 from itertools import count
 from math import log
+from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
 from joblib.externals.loky import ProcessPoolExecutor
 
 from tagloom.app.background import LEARNER, Task, Tasks, serve_app
+from tagloom.app.fitted import Fitted, Relearned, published
 from tagloom.app.progress import Progress, Reading
-from tagloom.app.relearning import Fitted, Relearned, published, relearn
 from tagloom.app.results import Results
 from tagloom.app.tagging import Tagging
 from tagloom.config.saved import settings_of
@@ -174,7 +175,7 @@ class Folder:
             return
         scratch, wanted = self._scratch / f"fit-{next(self._numbers)}", self.wants_reading
         try:
-            found: Relearned = self._learner.submit(relearn, self.out, scratch, self._cores).result()
+            found: Relearned = self._learner.submit(_relearn, self.out, scratch, self._cores).result()
         except RuntimeError:  # a process that was killed leaves its pool unusable
             self._learner = self._new_learner()
             raise
@@ -208,3 +209,10 @@ class Folder:
 
     def _new_learner(self) -> ProcessPoolExecutor:
         return ProcessPoolExecutor(1, timeout=IDLE, initializer=serve_app, initargs=(os.getpid(), LEARNER))
+
+
+def _relearn(out: Path, scratch: Path, cores: int) -> Relearned:
+    """Only the learner's process needs to import what fits."""
+    from tagloom.app.relearning import relearn
+
+    return relearn(out, scratch, cores)

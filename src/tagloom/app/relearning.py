@@ -3,14 +3,13 @@
 It takes no lock and writes only to a scratch folder, so a run can go on beside it.
 """
 
-import json
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import NamedTuple
 
 from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
+from tagloom.app.fitted import Fitted, Relearned
 from tagloom.config.recipes import chain_of
 from tagloom.config.saved import saved_config
 from tagloom.dataset.as_found import as_found
@@ -18,50 +17,18 @@ from tagloom.dataset.gathering import gather
 from tagloom.dataset.splits import Splits
 from tagloom.files import changing_nothing
 from tagloom.pipeline.artifacts import save
-from tagloom.pipeline.folders import CACHE, method_folder
-from tagloom.pipeline.specs import Sources, published_spec
+from tagloom.pipeline.folders import CACHE
 from tagloom.planning.jobs import Plan
 from tagloom.planning.plan_steps import StepPlanner
-from tagloom.report.verdicts import Verdict
+from tagloom.report.trust import verdicts_of
+from tagloom.search.building import build_index
 from tagloom.search.index import FILE
 
 FEWEST_READ = 30
 
 
-class Fitted(NamedTuple):
-    """Where one method's results are. `folder` has its index."""
-
-    method: str
-    sources: Sources
-    collection: Path
-    folder: Path
-    verdicts: dict[str, Verdict]
-
-
-class Relearned(NamedTuple):
-    """What was learned from the images that have been read, if those were enough, and how many have not been."""
-
-    fitted: Fitted | None
-    unread: int
-    features: list[Path]  # the folders that a run must fill
-
-
-def published(out: Path) -> Fitted | None:
-    """Return the results of a folder's last finished run, if its cache still has them."""
-    if not (out / "run.json").is_file() or not (spec := published_spec(folder := method_folder(out, None))):
-        return None
-    sources, collection = Sources(**spec["sources"]).within(out), out / spec["collection"]
-    if not all(path.is_file() for path in (collection, folder / FILE, *sources.paths)):
-        return None
-    verdicts = json.loads((folder / "metrics.json").read_bytes()).get("verdicts", {})
-    return Fitted(folder.name, sources, collection, folder, {k: Verdict(**v) for k, v in verdicts.items()})
-
-
 def relearn(out: Path, scratch: Path, cores: int) -> Relearned:
     """Learn from and score the images that have been read."""
-    from tagloom.report.trust import verdicts_of
-    from tagloom.search.building import build_index
-
     with parallel_config("threading", n_jobs=cores), threadpool_limits(cores):
         with changing_nothing():
             config = saved_config(out)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tagloom.app.relearning import Fitted
+from tagloom.app.fitted import Fitted
 from tagloom.dataset.collection import Collection
 from tagloom.labels import UNKNOWN, Labels
 from tagloom.learn.kernels.correction import Corrector

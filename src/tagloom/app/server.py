@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from threadpoolctl import threadpool_limits
 
 from tagloom.app.actions import Actions
 from tagloom.app.browsing import Browsing
@@ -67,7 +68,8 @@ def serve(folder: Folder, listener: socket.socket, key: str) -> None:
     """Answer requests until Ctrl-C. Nothing is logged, as addresses hold the key."""
     options: dict[str, Any] = {"log_level": "error", "ws": "none", "lifespan": "off", "proxy_headers": False}
     config = uvicorn.Config(application(folder, key), timeout_graceful_shutdown=3, **options)
-    with suppress(KeyboardInterrupt):
+    # Several threads would wait for each other whenever the learner or a run has a core.
+    with suppress(KeyboardInterrupt), threadpool_limits(1):
         uvicorn.Server(config).run([listener])
 
 

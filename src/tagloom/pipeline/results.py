@@ -14,6 +14,8 @@ from tagloom.pipeline.model import Model
 from tagloom.pipeline.specs import Sources
 from tagloom.record.tags import ACCEPTED, GIVEN, REJECTED, hold
 
+SCORES_AT_ONCE, IMAGES_AT_ONCE = 2_500_000, 2500  # a batch has at least so many of each
+
 
 def model_of(method: str, sources: Sources, collection: Collection) -> Model:
     """Gather a method's fitted steps."""
@@ -90,7 +92,7 @@ def decisions_by_path(sources: Sources, collection: Collection) -> Iterator[tupl
     decisions, ids, names = sources.decisions, collection.manifest.ids, collection.verdicts.names
     scored = set(decisions.images)
     paths = [path for path, image in ids.items() if image in scored]
-    parts = blocks(len(paths), max(1, 10_000_000 // max(len(names), 1)))
+    parts = blocks(len(paths), max(SCORES_AT_ONCE // max(len(names), 1), IMAGES_AT_ONCE))
     batches = [[ids[path] for path in paths[part]] for part in parts]
     streams = (decisions.columns(output, batches) for output in ("score", "rank", "kept"))
     column = {name: j for j, name in enumerate(names)}
