@@ -1,5 +1,6 @@
 import hashlib
 import http.server
+import re
 import shutil
 import tarfile
 import threading
@@ -186,6 +187,9 @@ def test_the_blob_methods_run(finished, tmp_path, wordnet_folder):
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "was Lin's, on WordNet" in report
     assert "WordNet was turned off" in report
+    assert (
+        set(re.findall('id="(cited-.*?)"', report)) >= set(re.findall('href="#(cited-.*?)"', report)) != set()
+    )
     assert "times as likely" in tagloom("explain", finished / "images/collage-055.jpg", "--model", tmp_path)
 
 

@@ -86,6 +86,8 @@ def test_baselines_and_a_sweep(finished, tmp_path, page):
     cells = read_json(tmp_path / "run.json")["sweeps"][0]["cells"]
     assert [bool(cell["failure"]) for cell in cells] == [False, True, False, True]
     assert cells[0]["metrics"]["rules"] == 9 < cells[2]["metrics"]["rules"]
+    assert not any(cell["in_use"] for cell in cells)
+    assert all(cell["interval"][0] < cell["metrics"]["f1"] < cell["interval"][1] for cell in cells[::2])
     cache = tmp_path / ".tagloom/cache"
     assert len(list(cache.glob("segment/*"))) == 1
     assert len(list(cache.glob("learn/mine_rules-*"))) == 2 + 2  # fuzzy and crisp; two values in the sweep

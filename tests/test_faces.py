@@ -1,3 +1,7 @@
+import io
+import json
+from base64 import b64decode
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +14,8 @@ from tagloom import TagloomError, find_faces
 from tagloom.faces.geometry import FEATURES, PARTS, measure_face
 from tagloom.faces.landmarks import PART_OF_POINT
 from tagloom.faces.language import Faces
+from tagloom.faces.names import class_names
+from tagloom.search.faces import find_faces as find_by_words
 
 
 def box(x, y, width, height):
@@ -78,6 +84,36 @@ def test_sentences(faces):
     assert list(faces.sentences())[6].startswith("Large eyes, a medium nose and a small mouth")
 
 
+def test_a_face_is_found_by_its_own_sentence_and_by_no_contradiction():
+    faces = Faces(np.random.default_rng(0).lognormal(size=(80, len(PARTS), len(FEATURES))))
+    sentences = list(faces.sentences())
+    assert any("unusually" in sentence for sentence in sentences)
+    assert all(faces.fits(sentence)[number] for number, sentence in enumerate(sentences))
+    assert not faces.fits("large eyes and small eyes").any()
+    assert (faces.fits("the nose is not wide") == ~faces.fits("wide nose")).all()
+
+
+def test_classes_are_named_by_what_most_of_their_members_share():
+    #                   height, width, area
+    kinds = np.array([[20, 30, 500], [8, 28, 100], [13, 32, 300], [13, 26, 300]])
+    classes = np.repeat(np.arange(4), [15, 15, 35, 35])
+    measurements = np.pad(kinds[classes], ((0, 0), (0, 3))) + np.random.default_rng(0).normal(
+        0, 0.1, (100, 6)
+    )
+    names = class_names("left_eye", measurements, classes, 4)
+    assert names == [
+        "very large, round left eye",
+        "very small, slim left eye",
+        "slim left eye",
+        "round left eye",
+    ]
+    measurements[:, 0] = measurements[:, 1] * np.random.default_rng(1).uniform(0.4, 0.5, 100)
+    assert class_names("nose", measurements, classes, 4)[2:] == [
+        "medium, wider nose",
+        "medium, narrower nose",
+    ]
+
+
 def test_own_landmarks_and_own_labels(tmp_path):
     random, rows, labels = np.random.default_rng(0), [], []
     for number in range(30):
@@ -105,6 +141,12 @@ def test_own_landmarks_and_own_labels(tmp_path):
     assert all(row["adjusted_rand"] > 0.5 for row in comparison["rows"] if row["method"] == "afs-granules")
     hits = tagloom("search", "large", "eyes", "--in=results", "--top=10", cwd=tmp_path).splitlines()
     assert {int(hit.partition(".")[0]) % 3 for hit in hits} == {2}
+    hits = tagloom(
+        "search", "large eyes", "--in=results", "--top=99", "--min-score=0.7", cwd=tmp_path
+    ).splitlines()
+    assert 0 < len(hits) < 10
+    assert min(float(hit.partition("\t")[2]) for hit in hits) >= 0.7
+    assert "your own landmarks" in tagloom("explain", "a.jpg", "--model=results", cwd=tmp_path, ok=False)
 
 
 def test_one_photograph_is_measured_but_not_described(tmp_path):
@@ -128,3 +170,25 @@ def test_london(shared, tmp_path, page):
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator(".face-classes").count() == page.locator(".plot").count() == 4
     assert "data:image/jpeg" in page.eval_on_selector(".tile", "t => getComputedStyle(t).backgroundImage")
+    page.click("text=every face with its sentence")
+    assert page.locator("#faces tr .tile").count() == 102
+
+    row, sheet = read_rows(tmp_path / "faces/descriptions.csv")[7], tmp_path / "sheet.html"
+    portrait = shared / "london/neutral" / row["image"]
+    (face,) = json.loads(
+        tagloom("explain", portrait, "--model", tmp_path, "--json", "--html", tmp_path / "one.html")
+    )
+    assert [face["description"], *(own["class"] for own in face["parts"].values())] == list(row.values())[2:]
+    page.goto((tmp_path / "one.html").as_uri())
+    assert page.locator(".tile").count() == 1 + len(PARTS)
+    for name in {own[part] for own in read_rows(tmp_path / "faces/descriptions.csv") for part in PARTS}:
+        assert find_by_words(tmp_path / "faces", [name], [], 5, least=0)[0][0].score > 0, name
+
+    assert row["image"] in tagloom(
+        "search", row["description"], "--in", tmp_path, "--top=99", "--html", sheet
+    )
+    page.goto(sheet.as_uri())
+    shown = page.get_attribute(f"img[alt='{row['image']}']", "src").partition(",")[2]
+    framed = np.asarray(Image.open(io.BytesIO(b64decode(shown))), int)
+    left, top, right, _ = np.multiply(face["box"], len(framed)).astype(int)
+    assert (framed[top + 1, left:right] @ [1, 0, -1]).mean() > 80  # yellow

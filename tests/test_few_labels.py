@@ -217,6 +217,32 @@ def test_a_few_right_tags_do_not_show_a_high_precision(library):
     assert "the precision that you asked): fox, otter" in library.summary
 
 
+def test_a_sweep_names_no_winner_among_equals(library, page):
+    library.run(library.examples(60, *KINDS), sweep={"embedding.learn.gamma": [0.5, 1, 2, 2000]})
+    cells = read_json(library.out / "run.json")["sweeps"][0]["cells"]
+    assert [cell["tied"] for cell in cells] == [True, True, True, False]
+    assert [cell["in_use"] for cell in cells] == [False, True, False, False]
+    assert all(cell["interval"][0] < 0.95 for cell in cells)  # even where every photo was right
+    page.goto((library.out / "report.html").as_uri())
+    assert f"{cells[0]['photos']} independent validation photos. The 3 shaded rows cannot" in page.inner_text(
+        "main"
+    )
+
+
+def test_a_cell_of_the_confusion_matrix_leads_to_its_images(library, page):
+    labels = library.examples(30, *KINDS)
+    wrong = next(image for image, kind in labels.items() if kind == "fox")
+    sides = ["test" if image == wrong or n % 5 == 0 else "train" for n, image in enumerate(labels)]
+    library.run(labels | {wrong: "otter"}, {"split": sides})
+    page.goto((library.out / "report.html").as_uri())
+    assert not page.locator(".cell:visible").count()
+    page.click(".confusion tr:has(th:text-is('otter')) a:text-is('1')")
+    assert page.inner_text(".cell:visible").split() == [
+        *["otter,", "taken", "for", "fox", "Back", "to", "the", "table"],
+        wrong,
+    ]
+
+
 def test_every_method_takes_one_label(finished, tmp_path):
     rows = [row for row in read_rows(finished / "labels.csv") if "grass" in row["labels"]]
     write_rows(tmp_path / "l.csv", [row | {"labels": "grass"} for row in rows[:12]])

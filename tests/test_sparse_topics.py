@@ -132,4 +132,9 @@ def test_the_methods_tell_textures_apart_over_repeated_splits(tmp_path, page):
     assert len(list(out.glob(".tagloom/cache/encode/patch_codes-*"))) == 4 * 2  # scspm shares its codes
     page.goto((out / "report.html").as_uri())
     assert page.locator(".topic .tile").count() >= 20 * 6
+    cited = page.eval_on_selector_all(
+        ".why a", "all => all.map(a => document.querySelector(a.hash).innerText)"
+    )
+    assert cited
+    assert all("speaks for" in topic for topic in cited)
     assert "most through topics" in tagloom("explain", "images/brick/0.png", "--model=results", cwd=tmp_path)

@@ -66,8 +66,8 @@ def mean_class_accuracy(counts: np.ndarray) -> float:
     return float(np.mean(counts.diagonal()[sizes > 0] / sizes[sizes > 0]))
 
 
-def wilson_interval(right: int, total: int, z: float = 1.28) -> tuple[float, float]:
-    """Return the Wilson score interval for a proportion. The default z gives 80% confidence."""
+def wilson_interval(right: float, total: int, z: float) -> tuple[float, float]:
+    """Return the Wilson score interval for a proportion, at z standard deviations."""
     centre = (right + z**2 / 2) / (total + z**2)
     spread = z / (total + z**2) * (right * (total - right) / max(total, 1) + z**2 / 4) ** 0.5
     return centre - spread, centre + spread

@@ -206,7 +206,7 @@ def tag(**options: Any) -> None:
 @click.option("--html", type=PATH, metavar="FILE", help="Also write a page with the regions and examples.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def explain(**options: Any) -> None:
-    """Say why IMAGE gets its tags."""
+    """Say why IMAGE gets its tags or, after `tagloom faces`, describe its faces."""
     from tagloom.cli.explain import explain
 
     explain(**options)

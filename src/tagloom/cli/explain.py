@@ -11,7 +11,7 @@ from pyarrow import parquet
 from tagloom.errors import TagloomError, suggest
 from tagloom.inputs.annotations import tidy_label
 from tagloom.pipeline.awaited import older_note
-from tagloom.pipeline.folders import method_folder
+from tagloom.pipeline.folders import FACES_FILE, method_folder
 from tagloom.pipeline.model import Model
 from tagloom.record import tags
 from tagloom.report.own_pages import check_html
@@ -27,6 +27,13 @@ def explain(
 ) -> None:
     """Explain the kept tags, or the labels asked for."""
     check_html(html, "explain")
+    if model.is_dir() and ((folder := method_folder(model, method)) / FACES_FILE).is_file():
+        if labels:
+            raise TagloomError(f"{folder} describes faces, and has no labels to ask about.")
+        from tagloom.cli.portrait import describe_portrait
+
+        describe_portrait(image, folder, html, as_json)
+        return
     loaded = Model.load(model, method)
     asked = [_label_number(loaded, label) for label in labels]
     batch = loaded.batch_of(image)

@@ -32,7 +32,7 @@ def search(
     if (folder / FACES_FILE).is_file():
         if like or not words:
             raise TagloomError("Faces are searched by description, as in 'large eyes and small mouth'.")
-        hits, root = find_faces(folder, words, without, top)
+        hits, root = find_faces(folder, words, without, top, min_score)
     else:
         finder = Search(Index(folder))
         hits, root, notes = finder.find(words, without, like, top, min_score), finder.index.root, finder.notes

@@ -73,4 +73,4 @@ def _faces(run: dict[str, Any], metrics: dict[str, Any], out: Path) -> Iterator[
     first = run["methods"][0]
     yield f"{run['faces']:,} faces measured in {run['usable']:,} images: {out / first / 'descriptions.csv'}"
     for part, classes in metrics[first]["classes"].items():
-        yield f"  {part}: " + "; ".join(f"{c['description']} ({c['faces']:,})" for c in classes)
+        yield f"  {part}: " + "; ".join(f"{c['name']} ({c['faces']:,})" for c in classes)

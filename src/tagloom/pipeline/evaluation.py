@@ -10,6 +10,8 @@ from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.specs import EvaluateSpec, Trial
 from tagloom.retrieval import retrieval_scores
 
+RESAMPLES = 200
+
 
 class Outcome(NamedTuple):
     """One split's test images: their true labels, and the method's answers over the same labels."""
@@ -57,7 +59,9 @@ def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
         counts = np.sum([_confusion(outcome) for outcome in outcomes], axis=0)
         result["confusion"] = {"labels": outcomes[0].truth.names, "counts": counts.tolist()}
     result["splits"] = [f | {"images": o.truth.images} for f, o in zip(figures, outcomes, strict=True)]
-    return {"metrics": result}
+    for split, outcome in zip(result["splits"], outcomes, strict=True) if "confusion" in result else ():
+        split["guesses"] = np.take(outcome.truth.names, outcome.rank.argmin(axis=1)).tolist()
+    return {"metrics": result} | ({"resampled": _resampled(outcomes[0], spec)} if spec.may_fail else {})
 
 
 def outcome_of(trial: Trial) -> Outcome | None:
@@ -80,12 +84,26 @@ def outcome_of(trial: Trial) -> Outcome | None:
     return Outcome(truth, *found, [unit[image] for image in ids.values()])
 
 
+def _headline(truth: np.ndarray, rank: np.ndarray, spec: EvaluateSpec) -> dict[str, float]:
+    if spec.task == "classification":
+        return {"accuracy": metrics.mean_class_accuracy(metrics.confusion(rank.argmin(axis=1), truth))}
+    return metrics.annotation_scores(rank <= spec.words, truth)
+
+
+def _resampled(outcome: Outcome, spec: EvaluateSpec) -> np.ndarray:
+    """Return the accuracy or F1 on bootstrap samples of independent photos. A sweep's cells draw the same ones."""
+    units = np.unique(outcome.units, return_inverse=True)[1]
+    count, truth, found = units.max() + 1, outcome.truth.matrix, []
+    for times in np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES):
+        rows = np.repeat(np.arange(len(units)), times[units])
+        figures = _headline(truth[rows], outcome.rank[rows], spec) if (truth[rows] == YES).any() else {}
+        found.append(figures.get("accuracy", figures.get("f1", 0)))
+    return np.array(found)
+
+
 def _figures(outcome: Outcome, spec: EvaluateSpec) -> dict[str, float]:
     truth = outcome.truth.matrix
-    if spec.task == "classification":
-        figures = {"accuracy": metrics.mean_class_accuracy(_confusion(outcome))}
-    else:
-        figures = metrics.annotation_scores(outcome.rank <= spec.words, truth)
+    figures = _headline(truth, outcome.rank, spec)
     figures["map"] = metrics.mean_average_precision(outcome.score, truth)
     return figures | {f"kept_{k}": v for k, v in metrics.kept_scores(outcome.kept, truth).items()}
 

@@ -154,6 +154,7 @@ class SweepView(BaseModel):
     method: str
     settings: list[str]
     cells: list[tuple[list[Any], Path]]
+    in_use: list[bool]  # by cell: it has the settings of the run itself
 
 
 class ReportSpec(Spec):

@@ -11,7 +11,7 @@ from tagloom.pipeline.specs import DescribeSpec, MethodView
 from tagloom.planning.plan_steps import StepPlanner
 from tagloom.planning.planner import Planner
 
-FILES = ("measurements.parquet", "descriptions.csv", "metrics.json", FACES_FILE)
+FILES = ("measurements.parquet", "descriptions.csv", "faces.html", "metrics.json", FACES_FILE)
 
 
 class FacesPlanner(Planner):

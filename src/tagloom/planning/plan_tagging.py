@@ -3,6 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
+from tagloom.config.recipes import chain_of
 from tagloom.config.sweeps import grids_of
 from tagloom.dataset.splits import Split, Splits
 from tagloom.digests import code_digest, digest
@@ -65,6 +66,7 @@ class TaggingPlanner(Planner):
                 method=method,
                 settings=settings,
                 cells=[(values, add_cell(method, chain)) for values, chain in cells],
+                in_use=[chain == chain_of(self.config, method) for _, chain in cells],
             )
             for method, settings, cells in grids_of(self.config)
         ]

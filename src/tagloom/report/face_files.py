@@ -16,15 +16,18 @@ from tagloom.faces.language import Faces
 from tagloom.files import replacing, write_text
 from tagloom.inputs.tables import write_csv
 from tagloom.pipeline.artifacts import save
+from tagloom.pipeline.batch import state_of
 from tagloom.pipeline.folders import FACES_FILE
 from tagloom.pipeline.specs import DescribeSpec
 from tagloom.report.face_survey import Survey
+from tagloom.report.pages import write_page
+from tagloom.report.pictures import Pictures
 
-MOST_COMPARED = 500
+MOST_COMPARED, MOST_PICTURED = 500, 1000
 
 
 def describe(spec: DescribeSpec) -> dict[str, Any]:
-    """Write measurements.parquet, descriptions.csv, metrics.json and the search index."""
+    """Write measurements.parquet, descriptions.csv, faces.html, metrics.json and the search index."""
     folder, collection = Path(spec.method), Collection.load(spec.collection)
     survey = Survey.of(spec.sources, collection)
     face, part, feature = np.indices(survey.measurements.shape).reshape(3, -1)
@@ -48,19 +51,41 @@ def describe(spec: DescribeSpec) -> dict[str, Any]:
             "classes": {name: _classes(survey, name) for name in PARTS},
             "comparison": _comparison(survey, spec),
         }
-        words = [Faces(survey.measurements).sentences()]
-        words += [
-            np.take(survey.model.of(name).describe(DESCRIBED_BY[name]), own)
-            for name, own in zip(PARTS, survey.classes.T, strict=True)
-        ]
+        words = [list(Faces(survey.measurements).sentences())]
+        words += [np.take(survey.names[name], own) for name, own in zip(PARTS, survey.classes.T, strict=True)]
     rows = zip(survey.images, map(str, survey.faces), *words, strict=True)
     write_csv(folder / "descriptions.csv", ["image", "face", "description", *PARTS], rows)
     write_text(folder / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False))
-    save(
-        folder / FACES_FILE,
-        {"root": str(collection.manifest.root), "images": survey.images, "measurements": survey.measurements},
-    )
+    _write_list(folder / "faces.html", survey, collection, words)
+    index = {
+        "root": str(collection.manifest.root),
+        "images": survey.images,
+        "measurements": survey.measurements,
+        "boxes": np.array(
+            [survey.outlines[k].boxes[n] for k, n in zip(survey.images, survey.faces, strict=True)]
+        ),
+        "names": survey.names,
+        "chain": {name: node.model_dump() for name, node in spec.sources.chain.items()},
+        "state": state_of(survey.model),
+    }
+    save(folder / FACES_FILE, index)
     return {}
+
+
+def _write_list(path: Path, survey: Survey, collection: Collection, words: list[Any]) -> None:
+    rows = [
+        (image, face, sentence, classes, survey.picture(row) if row < MOST_PICTURED else None)
+        for row, (image, face, sentence, *classes) in enumerate(
+            zip(survey.images, survey.faces, *words, strict=True)
+        )
+    ]
+    write_page(
+        path,
+        "every-face.html",
+        rows=rows,
+        pictured=MOST_PICTURED,
+        pictures=Pictures(collection.files, side=640),
+    )
 
 
 def _areas(survey: Survey, part: str) -> np.ndarray:
@@ -71,6 +96,7 @@ def _classes(survey: Survey, part: str) -> list[dict[str, Any]]:
     model, classes = survey.model.of(part), survey.classes[:, PARTS.index(part)]
     return [
         {
+            "name": survey.names[part][c],
             "description": description,
             "faces": int(np.sum(classes == c)),
             "mean_area": _areas(survey, part)[classes == c].mean(),

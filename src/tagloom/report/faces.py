@@ -14,9 +14,8 @@ from tagloom.report.face_survey import Survey
 from tagloom.report.frame import write_report
 from tagloom.report.pictures import Pictures
 from tagloom.report.plots import interval_plot
-from tagloom.views.base import Picture
 
-TYPICAL = 6
+TYPICAL = 5
 
 
 def report(spec: ReportSpec) -> dict[str, Any]:
@@ -48,7 +47,7 @@ class FacesSection:
     """Each part's classes, largest first, with their most typical faces."""
 
     def __init__(self, method: str, sources: Sources, collection: Collection) -> None:
-        self.survey, self._ids = Survey.of(sources, collection), collection.manifest.ids
+        self.survey = Survey.of(sources, collection)
         self.metrics = json.loads(Path(method, "metrics.json").read_bytes())
         self.parts = {part: self._part(part) for part in self.metrics["classes"]}
 
@@ -59,15 +58,11 @@ class FacesSection:
             members = np.flatnonzero(self.survey.classes[:, PARTS.index(part)] == c)
             distances = np.abs((values[members] - model.granules_[c, 1]) / model.span_).sum(axis=1)
             typical = members[np.argsort(distances, kind="stable")[:TYPICAL]]
-            crops = {str(self.survey.images[i]): self._crop(i) for i in typical if self.survey.boxes[i].any()}
+            crops = [(self.survey.images[i], crop) for i in typical if (crop := self.survey.picture(i, part))]
             classes.append(about | {"crops": crops, "bounds": model.granules_[c]})
         classes.sort(key=lambda about: -about["mean_area"])
-        intervals = {about["description"]: about["bounds"] for about in classes}
+        intervals = {about["name"]: about["bounds"] for about in classes}
         return {
             "classes": classes,
             "plot": interval_plot(intervals, DESCRIBED_BY[part], values[:: len(values) // 300 + 1]),
         }
-
-    def _crop(self, face: int) -> Picture:
-        left, top, right, bottom = self.survey.boxes[face]
-        return Picture(self._ids[str(self.survey.images[face])], box=(left, top, right, bottom))

@@ -10,10 +10,13 @@ from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.batch import Batch
 from tagloom.pipeline.results import model_of
 from tagloom.pipeline.specs import MethodView, Sources
+from tagloom.views import views_of
+from tagloom.views.base import View
 from tagloom.views.explanation import Explainer, Explanation
 
 CARDS = 36
 TAGS = 6
+MOST_EXAMPLES = 1500
 
 
 class Card(NamedTuple):
@@ -42,7 +45,10 @@ class Gallery:
             sources = {name: trial.sources for name, trial in trials.items()}
             tested = set(Artifact(next(iter(trials.values())).truth).get("ids"))
             unseen = [image for image in collection.files if image in tested]
-        sample = [unseen[i] for i in np.linspace(0, len(unseen) - 1, min(CARDS, len(unseen))).astype(int)]
+        self._sources, sample = (
+            sources,
+            [unseen[i] for i in np.linspace(0, len(unseen) - 1, min(CARDS, len(unseen))).astype(int)],
+        )
         self.explainers = {
             name: Explainer(model_of(name, found, collection), found.batch(sample))
             for name, found in sources.items()
@@ -51,8 +57,26 @@ class Gallery:
         self.cards = [self._card(image) for image in sample if all(image in images for images in usable)]
 
     def batch(self, method: str) -> Batch:
-        """Return the gallery's images, under the method's final model."""
-        return self._methods[method].final.batch([card.image for card in self.cards])
+        """Return the gallery's images, under the model that the report presents."""
+        return self._shown(method).batch([card.image for card in self.cards])
+
+    def examples(self, method: str) -> Batch:
+        """Return an even sample of the method's training images."""
+        images = self._shown(method).trained_on
+        return self._shown(method).batch(images[:: -(-len(images) // MOST_EXAMPLES)])
+
+    def cited(self, method: str) -> set[int]:
+        """Return the topics or blobs that the method's reasons name."""
+        reasons = (reason for card in self.cards for why in card.tags[method] for reason in why.reasons)
+        return {term.cites for reason in reasons for term in reason.terms if term.cites is not None}
+
+    def views(self, method: str) -> list[View]:
+        """Present the method's steps."""
+        return views_of(model_of(method, self._shown(method), self._collection))
+
+    def _shown(self, method: str) -> Sources:
+        """It is the final model, unless reasons cite the topics or blobs of another by number."""
+        return self._sources[method] if self.cited(method) else self._methods[method].final
 
     def _unseen(self, sources: Sources) -> list[str]:
         said = {self._collection.manifest.ids[path] for path in self._collection.labels.images}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from markupsafe import Markup
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from tagloom.errors import TagloomError
 from tagloom.files import replacing
@@ -20,6 +20,7 @@ from tagloom.views.base import Picture
 
 THUMBNAIL = 288
 TILE = 96
+LINE = "#ffe14d"
 
 
 class Pictures:
@@ -29,14 +30,23 @@ class Pictures:
         self._files, self._cache, self._side = files, cache, side
         self._tiles: dict[tuple, tuple[str, Picture]] = {}
 
-    def uri(self, image: str) -> str:
-        """Return a thumbnail as a data URI."""
-        thumbnail = self._thumbnail(image)
-        return "data:," if thumbnail is None else _uri(thumbnail)
+    def uri(self, image: str, frame: tuple[float, ...] | None = None) -> str:
+        """Return a thumbnail as a data URI, perhaps with a frame round a box."""
+        if (thumbnail := self._thumbnail(image)) is None:
+            return "data:,"
+        if frame:
+            ImageDraw.Draw(thumbnail).rectangle(
+                (np.clip(frame, 0, 1) * (thumbnail.size * 2)).tolist(), None, LINE, 3
+            )
+        return _uri(thumbnail)
 
     def tile(self, picture: Picture) -> str:
         """Return a CSS class that shows the picture. `css` must be called once all are asked for."""
-        key = picture.image, picture.box, None if picture.mask is None else picture.mask.tobytes()
+        key = (
+            picture.image,
+            picture.box,
+            *(a if a is None else a.tobytes() for a in (picture.mask, picture.outline)),
+        )
         return self._tiles.setdefault(key, (f"p{len(self._tiles)}", picture))[0]
 
     def css(self) -> Markup:
@@ -84,8 +94,11 @@ def _tile(image: Image.Image, picture: Picture) -> Image.Image:
         )
         faded = Image.blend(image, Image.new("RGB", image.size, "white"), 0.75)
         image, box = Image.composite(image, faded, outline), box or outline.getbbox()
-    image = image.crop(box)
-    return ImageOps.pad(image, (TILE, TILE), Image.Resampling.BILINEAR, "white")
+    tile = ImageOps.pad(image.crop(box), (TILE, TILE), Image.Resampling.BILINEAR, "white")
+    if picture.outline is not None:  # its box is square
+        points = (picture.outline * image.size - box[:2]) * TILE / (box[2] - box[0])
+        ImageDraw.Draw(tile).polygon(points.ravel().tolist(), outline=LINE)
+    return tile
 
 
 def _uri(image: Image.Image) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 
 from tagloom.dataset.collection import Collection
 from tagloom.inputs.tables import write_csv
-from tagloom.pipeline.results import model_of
 from tagloom.pipeline.specs import ReportSpec
 from tagloom.record.reviews import QUESTION_FILES
 from tagloom.record.tags import FILE
+from tagloom.report.confusion import cells_of
 from tagloom.report.frame import write_report
 from tagloom.report.gallery import Gallery
 from tagloom.report.pictures import Pictures
@@ -22,7 +22,6 @@ from tagloom.report.sweeps import Sweep
 from tagloom.report.verdicts import ENOUGH_TESTED, VERDICTS, Verdict, held_out_result
 from tagloom.retrieval import RECALLS
 from tagloom.search.index import Index
-from tagloom.views import views_of
 
 
 def report(spec: ReportSpec) -> dict[str, Any]:
@@ -57,7 +56,6 @@ def report(spec: ReportSpec) -> dict[str, Any]:
     measure = "accuracy" if collection.task == "classification" else "f1"
     sweeps = [Sweep(view, measure) for view in spec.sweeps]
     gallery = Gallery(spec.methods, collection)
-    views = {name: views_of(model_of(name, view.final, collection)) for name, view in spec.methods.items()}
     run["sweeps"] = [{"method": sweep.method, "cells": sweep.rows} for sweep in sweeps]
     write_report(
         "report.html",
@@ -74,8 +72,9 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         result=held_out_result(metrics[first]),
         gallery=gallery,
         suspects=len(suspects),
+        confused={m: cells_of(own, collection) for m, own in metrics.items() if "confusion" in own},
         curves=_curves(metrics),
-        views=views,
+        views={name: gallery.views(name) for name in spec.methods},
         sweeps=sweeps,
         pictures=Pictures(collection.files, spec.thumbnails),
     )
@@ -86,7 +85,7 @@ def _curves(metrics: dict[str, Any]) -> dict[str, str]:
     """Plot precision against recall for the shortest and the longest queries."""
     curves = {method: m.get("precision_recall", {}) for method, m in metrics.items()}
     lengths = list(next(iter(curves.values())))
-    axes = {"xlabel": "recall", "ylabel": "precision", "ylim": (0, 1.03)}
+    axes: dict[str, Any] = {"xlabel": "recall", "ylabel": "precision", "ylim": (0, 1.03)}
     return {
         n: line_plot(
             {m: dict(zip(RECALLS, c[n], strict=True)) for m, c in curves.items()},

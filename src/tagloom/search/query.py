@@ -20,6 +20,9 @@ class Hit(NamedTuple):
 
     image: str
     score: float
+    box: tuple[float, ...] | None = (
+        None  # round the face that was found: left, top, right and bottom, as shares
+    )
 
 
 class Search:

@@ -31,7 +31,7 @@ class LandmarkTable(ImageStep):
     reads_table = True
 
     def output_names(self) -> tuple[str, ...]:
-        return ("outlines", "parts", "problems", "boxes")
+        return ("outlines", "parts", "problems", "boxes", "size")
 
     def open(self, file: Path, content: str) -> Records:
         return read_records(file, content)
@@ -55,6 +55,7 @@ class LandmarkTable(ImageStep):
             "parts": np.repeat(np.arange(len(PARTS)), sizes),
             "problems": np.full(len(faces), "", "U40"),
             "boxes": np.zeros((len(faces), 4)),
+            "size": np.zeros(2, int),
         }
 
 

@@ -10,7 +10,7 @@ from tagloom.steps.base import ImageStep
 
 
 class Landmarks(ImageStep):
-    """Gives each face's outline, the `parts` of its points, its `problems` and its `boxes`.
+    """Gives each face's outline, the `parts` of its points, its `problems` and its `boxes`, and the image's `size`.
 
     A box is left, top, right and bottom as shares of the image.
     """
@@ -22,7 +22,7 @@ class Landmarks(ImageStep):
     side: int = Field(2048, ge=128)
 
     def output_names(self) -> tuple[str, ...]:
-        return ("outlines", "parts", "problems", "boxes")
+        return ("outlines", "parts", "problems", "boxes", "size")
 
     def prepare(self) -> None:
         model_folder()
@@ -36,6 +36,12 @@ class Landmarks(ImageStep):
         outlines = np.array([face.outline for face in faces])
         low, high = outlines.min(axis=1), outlines.max(axis=1)
         reach = 0.8 * (high - low).max(axis=1, keepdims=True) * [[[-1]], [[1]]]
-        boxes = np.hstack(((low + high) / 2 + reach) / image.shape[1::-1])
+        boxes = np.hstack(((low + high) / 2 + reach) / (size := np.array(image.shape[1::-1])))
         problems = np.array([face.problem for face in faces], "U40")
-        return {"outlines": outlines, "parts": PART_OF_POINT, "problems": problems, "boxes": boxes}
+        return {
+            "outlines": outlines,
+            "parts": PART_OF_POINT,
+            "problems": problems,
+            "boxes": boxes,
+            "size": size,
+        }

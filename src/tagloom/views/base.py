@@ -19,6 +19,7 @@ class Picture:
     image: str
     mask: np.ndarray | None = None
     box: tuple[float, ...] | None = None  # left, top, right, bottom, as shares; by default round the mask
+    outline: np.ndarray | None = None  # points to join, as shares of the width and height
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Term:
     degree: float | None = None
     place: Picture | None = None
     examples: list[Picture] = field(default_factory=list)
+    cites: int | None = None  # the number of the topic or blob that it is about
 
 
 @dataclass
@@ -69,6 +71,12 @@ class View:
     def evidence(self, batch: "Batch", row: int, label: int) -> Evidence:
         """Say why one image of the batch got its score for one label."""
         return Evidence([])
+
+
+def served(labels: list[str], weights: np.ndarray) -> str:
+    """Name the few labels that something speaks for most, given its weight for each."""
+    best = np.argsort(-weights, kind="stable")[:3]
+    return ", ".join(labels[j] for j in best if weights[j] > max(weights.max() / 2, 0)) or "no label"
 
 
 def whereabouts(mask: np.ndarray) -> str:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from tagloom.bags import Bags
 from tagloom.pipeline.batch import Batch
-from tagloom.views.base import Evidence, Picture, Reason, Term, View, whereabouts
+from tagloom.views.base import Evidence, Picture, Reason, Term, View, served, whereabouts
 
 SHOWN = 4
 
@@ -32,5 +33,24 @@ class BlobsView(View):
                 mask = maps[row] == region
                 place, where = (Picture(batch.images[row], mask), f"the region at the {whereabouts(mask)}")
             text = f"{where} is blob {blobs[region]}: {np.exp(lifts[region]):.1f} times as likely"
-            reasons.append(Reason(text, float(lifts[region]), terms=[Term("", place=place)]))
+            blob = int(blobs[region])
+            term = Term(f"blob {blob}, which speaks for {self.serves(blob)}", place=place, cites=blob)
+            reasons.append(Reason(text, float(lifts[region]), terms=[term]))
         return Evidence(reasons)
+
+    def serves(self, blob: int) -> str:
+        """Name the labels that a blob makes likelier."""
+        return served(self.model.labels, self.model.estimators[self.model.step_of("rank-blobs")].lifts_[blob])
+
+    def nearest_regions(self, batch: Batch, cited: set[int]) -> dict[int, list[Picture]]:
+        """Picture each of some blobs by those of its regions in a batch that lie nearest its centre."""
+        bags, maps = Bags.of(batch[self.node.reads[0]]), self.model.region_maps(batch)
+        blobs, starts = self.estimator.predict(bags.rows), np.searchsorted(bags.owners, bags.owners)
+        distances, found = np.linalg.norm(bags.rows - self.estimator.cluster_centers_[blobs], axis=1), {}
+        for blob in sorted(cited):
+            members = np.flatnonzero(blobs == blob) if maps is not None else np.zeros(0, int)
+            nearest = members[np.argsort(distances[members], kind="stable")[:SHOWN]]
+            found[blob] = [
+                Picture(batch.images[bags.owners[i]], maps[bags.owners[i]] == i - starts[i]) for i in nearest
+            ]
+        return found

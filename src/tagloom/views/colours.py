@@ -10,7 +10,7 @@ from tagloom.pipeline.chain import source
 from tagloom.views.base import Evidence, Picture, Reason, Term, View, whereabouts
 from tagloom.vision.colour import COLOUR_NAMES, colour_name_table
 
-SWATCHES = 40
+SWATCHES = 20
 GRID = 48
 
 
@@ -19,13 +19,14 @@ class ColoursView(View):
 
     template = "colours-section.html"
 
-    def swatches(self) -> dict[str, list[tuple[int, str]]]:
-        """Return each class's deepest colours, as (level, CSS colour)."""
-        shades, found = np.rint(self._words.swatches_).astype(int), {}
-        for label, depths in zip(self.model.labels, self.estimator.depths_.astype(int), strict=True):
-            best = np.argsort(-depths, kind="stable")[: min(SWATCHES, np.sum(depths > 0))]
-            found[label] = [(depths[word], "#{:02x}{:02x}{:02x}".format(*shades[word])) for word in best]
-        return found
+    def swatches(self) -> dict[str, list[list[str]]]:
+        """Return for each class and level some CSS colours that reach that level and no deeper."""
+        shades = ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in np.rint(self._words.swatches_).astype(int)]
+        levels = range(1, self.estimator.levels + 1)
+        return {
+            label: [[shades[word] for word in np.flatnonzero(depths == level)[:SWATCHES]] for level in levels]
+            for label, depths in zip(self.model.labels, self.estimator.depths_, strict=True)
+        }
 
     def evidence(self, batch: Batch, row: int, label: int) -> Evidence:
         colours, weights = batch[self.node.reads[0]][row], batch[self.node.reads[3]][row]

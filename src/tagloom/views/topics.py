@@ -1,15 +1,16 @@
 """Topics by their strongest patches, and the cells and topics that decided a class."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from tagloom.pipeline.batch import Batch
 from tagloom.pipeline.chain import source
-from tagloom.views.base import Evidence, Picture, Reason, Term, View, whereabouts
+from tagloom.views.base import Evidence, Picture, Reason, Term, View, served, whereabouts
 from tagloom.vision.sift import as_vectors
 
-TOPICS = 60
+TOPICS = 30
 PATCHES = 6
 GRID = 64  # masks are this many steps each way
 
@@ -18,10 +19,10 @@ class TopicsView(View):
     """Presents a pyramid. Under a linear SVM, each cell's part in a score is exact."""
 
     template = "topics-section.html"
+    _latest: tuple[str, Any] = "", None  # an image, and its `_strengths`
 
     def evidence(self, batch: Batch, row: int, label: int) -> Evidence:
-        svm = self.model.estimators.get(self.model.step_of("svm"))
-        if svm is None or svm.kernel != "linear":
+        if (svm := self._linear_svm) is None:
             return Evidence([])
         values = batch[self.name][row]
         parts = svm.coef_[label].reshape(values.shape) * (values - svm.mean_.reshape(values.shape))
@@ -33,24 +34,60 @@ class TopicsView(View):
                 mask, best = self._cell_masks[cell], np.argsort(-present[cell], kind="stable")[:3]
                 where = "the whole picture" if mask.all() else f"the cell at the {whereabouts(mask)},"
                 text = f"{where} adds {total:.2f}, most through {unit}s {', '.join(map(str, best))}"
-                reasons.append(Reason(text, total, terms=[Term("", place=Picture(batch.images[row], mask))]))
+                terms = [Term("", place=Picture(batch.images[row], mask))]
+                terms += [self._topic(batch, row, k, mask) for k in best.tolist() if unit == "topic"]
+                reasons.append(Reason(text, total, terms=terms))
         return Evidence(reasons)
 
-    def strongest_patches(self, batch: Batch) -> dict[int, tuple[float, list[Picture]]]:
-        """For the commonest topics in some images: their share, and the best patch of a few images."""
-        step = source(self.node.reads[0])
-        descriptors, places = (batch[read] for read in self.model.chain[step].reads)
-        topics, code = self.estimator.components_, self.model.estimators[step].coder()
-        strengths = [abs(code(as_vectors(rows))) @ (topics / topics.sum(axis=0)).T for rows in descriptors]
+    def serves(self, topic: int) -> str:
+        """Name the classes that a topic speaks for, over all cells. Only a linear SVM tells."""
+        if (svm := self._linear_svm) is None:
+            return ""
+        weights = svm.coef_.reshape(len(svm.coef_), len(self._cell_masks), -1)[..., topic].sum(axis=1)
+        return served(self.model.labels, weights)
+
+    def strongest_patches(self, batch: Batch, cited: set[int]) -> dict[int, tuple[float, list[Picture]]]:
+        """For the commonest and the `cited` topics: their share in some images, and the best patch of a few."""
+        strengths, places = zip(
+            *(self._strengths(batch, row) for row in range(len(batch.images))), strict=True
+        )
         totals = np.sum([own.sum(axis=0) for own in strengths], axis=0) + 1e-12
         found = {}
-        for topic in np.argsort(-totals, kind="stable")[:TOPICS].tolist():
+        for topic in sorted({*np.argsort(-totals, kind="stable")[:TOPICS].tolist(), *cited}):
             images = np.argsort([-own[:, topic].max() for own in strengths], kind="stable")[:PATCHES]
             patches = [
                 Picture(batch.images[i], _round(places[i][strengths[i][:, topic].argmax()])) for i in images
             ]
             found[topic] = totals[topic] / totals.sum(), patches
         return found
+
+    def _topic(self, batch: Batch, row: int, topic: int, cell: np.ndarray) -> Term:
+        """Point at a topic's strongest patch in one cell of an image."""
+        if self._latest[0] != batch.images[row]:
+            self._latest = batch.images[row], self._strengths(batch, row)
+        strengths, places = self._latest[1]
+        inside = cell[tuple(np.minimum(GRID * places.T, GRID - 1).astype(int))]
+        patch = Picture(
+            batch.images[row], _round(places[np.argmax(np.where(inside, strengths[:, topic], -1))])
+        )
+        return Term(f"topic {topic}, which speaks most for {self.serves(topic)}", place=patch, cites=topic)
+
+    def _strengths(self, batch: Batch, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return how strong each topic is in each patch of an image, and the patches' places."""
+        descriptors, places = (
+            batch[read][row] for read in self.model.chain[source(self.node.reads[0])].reads
+        )
+        topics = self.estimator.components_
+        return abs(self._code(as_vectors(descriptors))) @ (topics / topics.sum(axis=0)).T, places
+
+    @cached_property
+    def _code(self) -> Any:
+        return self.model.estimators[source(self.node.reads[0])].coder()
+
+    @cached_property
+    def _linear_svm(self) -> Any:
+        svm = self.model.estimators.get(self.model.step_of("svm"))
+        return svm if svm is not None and svm.kernel == "linear" else None
 
     @cached_property
     def _cell_masks(self) -> list[np.ndarray]:
