@@ -182,9 +182,9 @@ def measure(out, reads_text):
                     )
                     time.sleep(0.1)
                 time.sleep(1.5)
-        app.settle()
+        app.settle(3600)
         app.answer(asked, new, None)
-        note("a full fit", app.settle)
+        note("a full fit", lambda: app.settle(3600))
     (out / "record.sqlite").write_bytes(record)
     for name, own in seconds.items():
         row(f"{name}, s: median, worst", median(own), max(own))

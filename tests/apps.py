@@ -124,9 +124,9 @@ class App:
     def status(self):
         return self.get("status").json()
 
-    def settle(self):
+    def settle(self, seconds=120):
         """Wait until nothing is going on."""
-        wait_for(lambda: not self.status()["doing"])
+        wait_for(lambda: not self.status()["doing"], seconds)
         assert not self.status()["problem"]
 
 

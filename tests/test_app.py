@@ -282,6 +282,8 @@ def test_what_cannot_be_opened_is_named(app, library, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another" in refusal("--in", library / "out", "--port", taken.getsockname()[1])
     assert not (tmp_path / "new").exists()
+    (app.out / ".tagloom/settings.json").unlink()
+    assert "Repeat your `tagloom run`" in refusal(library / "images", "--in", app.out)
 
 
 def test_a_run_that_fails_is_shown(library, tmp_path):

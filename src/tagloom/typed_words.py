@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from tagloom.errors import TagloomError, suggest
 from tagloom.inputs.annotations import tidy_label
-from tagloom.labels import namer, names_of
+from tagloom.labels import LEVEL, namer, names_of
 
 
 def phrases_of(words: Iterable[str], names: Sequence[str]) -> dict[str, str]:
@@ -18,6 +18,11 @@ def phrases_of(words: Iterable[str], names: Sequence[str]) -> dict[str, str]:
         word = namer(phrases)(named(word))
         phrases[word] = phrase or phrases.get(word, "")
     return phrases
+
+
+def text_of(label: str, phrase: str | None) -> str:
+    """Return what the text model is given for a label."""
+    return phrase or label.split(LEVEL)[-1].replace("_", " ")
 
 
 def chosen_labels(names: Sequence[str], only: Sequence[str], ignore: Sequence[str]) -> set[str]:

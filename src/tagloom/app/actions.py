@@ -91,6 +91,8 @@ class Actions(Pages):
                 for photo in photos or ():
                     answer(record, photo, label, True, namer([*names, label]))
             self.folder.wants_reading |= is_word
+        if tagging and (is_word or label not in names):
+            tagging.remember(label, phrase)
         changes = [
             {"photo": photo, "label": label, "before": said}
             for (photo, _), said in zip(pairs, before, strict=True)

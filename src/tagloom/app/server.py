@@ -1,6 +1,8 @@
 """The app's addresses. A page is a function of its query, and an action one of its JSON body."""
 
+import mimetypes
 import socket
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -39,6 +41,10 @@ def application(folder: Folder, key: str) -> Guard:
     def post(path: str, function: Callable[..., Any]) -> Route:
         return Route(path, _endpoint(function, pages, None), methods=["POST"])
 
+    for kind, suffix in (("text/javascript", ".js"), ("text/css", ".css"), ("image/svg+xml", ".svg")):
+        mimetypes.add_type(
+            kind, suffix
+        )  # Windows's registry may say otherwise, and a browser would refuse them
     routes = [
         get("/", browsing.labels),
         get("/label", browsing.label),
@@ -68,6 +74,9 @@ def serve(folder: Folder, listener: socket.socket, key: str) -> None:
     """Answer requests until Ctrl-C. Nothing is logged, as addresses hold the key."""
     options: dict[str, Any] = {"log_level": "error", "ws": "none", "lifespan": "off", "proxy_headers": False}
     config = uvicorn.Config(application(folder, key), timeout_graceful_shutdown=3, **options)
+    sys.setswitchinterval(
+        0.0005
+    )  # an answer takes many turns, and must not wait long for each while results load
     # Several threads would wait for each other whenever the learner or a run has a core.
     with suppress(KeyboardInterrupt), threadpool_limits(1):
         uvicorn.Server(config).run([listener])

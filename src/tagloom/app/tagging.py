@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from tagloom.app.results import Results
-from tagloom.labels import LEVEL, UNKNOWN, namer
+from tagloom.labels import UNKNOWN, namer
 from tagloom.learn.questions import most_telling
 from tagloom.pipeline.results import Opinions, opinions_of
 from tagloom.record import tags
@@ -18,6 +18,7 @@ from tagloom.report.questions import open_doubt, spot_checks
 from tagloom.report.verdicts import Verdict
 from tagloom.search.building import index_values
 from tagloom.search.query import FITS, Search
+from tagloom.typed_words import text_of
 
 REMEMBERED = 20  # labels
 UNSEEN = 0.02  # the probability of a label that nothing is known of yet
@@ -146,6 +147,13 @@ class Tagging:
         """Whether any photos have been read by a model that understands words."""
         return (self.later or self.results).index.reads_text
 
+    def remember(self, label: str, phrase: str) -> None:
+        """Leave a label's vector in the user's cache, so that the learner need not load the text model as well."""
+        from tagloom.neural.text import remembered_words
+
+        if (backbone := (self.later or self.results).index.backbone) and self.reads_text:
+            remembered_words([text_of(label, phrase)], backbone)
+
     def phrase_chances(self, phrase: str) -> np.ndarray:
         """Return every image's probability of some free text."""
         source = self.later or self.results
@@ -167,7 +175,7 @@ class Tagging:
             learned, column = self._spread(source, source.said(label), UNKNOWN), source.columns[label]
             propensity, threshold = source.decider.propensities_[column], source.decider.thresholds_[column]
         elif (phrase := self.taught.get(label)) is not None and self.reads_text:
-            score = self.phrase_chances(phrase or label.split(LEVEL)[-1])
+            score = self.phrase_chances(text_of(label, phrase))
         elif label not in results.collection.unwanted:
             score += UNSEEN * (said == tags.ACCEPTED).any()
 

@@ -21,7 +21,7 @@ from tagloom.config.schema import Config
 from tagloom.errors import TagloomError, reason_of
 from tagloom.inputs.own_tables import is_table
 from tagloom.pipeline.chain import describes_faces
-from tagloom.pipeline.folders import SETTINGS, STATE
+from tagloom.pipeline.folders import SETTINGS, STATE, finished_methods
 
 LOOPBACK = "127.0.0.1"
 
@@ -62,7 +62,7 @@ def open_app(
 
 
 def _settings(images: Path | None, out: Path, file: Path | None, overrides: list[tuple[str, Any]]) -> Config:
-    """Return the folder's last settings, or else the defaults, with the changes."""
+    """Return the folder's last settings, or else the defaults, with the changes. Words are added to its own."""
     if images is None:
         if file or overrides:
             raise TagloomError("Settings are for a run. Give IMAGES with them, or leave them out.")
@@ -70,8 +70,11 @@ def _settings(images: Path | None, out: Path, file: Path | None, overrides: list
             raise TagloomError(f"{out} holds no run. To begin one: tagloom open IMAGES --in {out}")
         config = saved_config(out)
     else:
-        base = saved_config(out) if (out / SETTINGS).is_file() else load_config()
+        # Results that have no saved settings must not give way to a run without their labels.
+        saved = (out / SETTINGS).is_file() or (finished_methods(out) and "labels" not in dict(overrides))
+        base = saved_config(out) if saved else load_config()
         config = changed(base, dict([*overrides, ("images", images), ("out", out)]), [file] if file else [])
+        config.words = list(dict.fromkeys(base.words + config.words))
         check_config(config)
     if describes_faces(chain_of(config, config.methods[0])):
         raise TagloomError(f"{out} describes faces, which the app does not show. Open its report.html.")

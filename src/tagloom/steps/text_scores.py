@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from tagloom.labels import LEVEL, Labels
+from tagloom.labels import Labels
 from tagloom.learn.kernels.plateaus import mean_of_best
 from tagloom.learn.normalise import unit
 from tagloom.neural.checkpoints import checkpoint_of, reads_text
 from tagloom.neural.text import embed_subjects, prepare_text, remembered_words
 from tagloom.steps.base import ScoringStep
-from tagloom.typed_words import phrases_of
+from tagloom.typed_words import phrases_of, text_of
 
 # A fit is a cosine with a photo, less a share of that of the everyday subject that fits the photo best.
 # These are that share, the fit of a name that has nothing to do with a photo, and that of a true one.
@@ -44,7 +44,7 @@ class TextScores(ScoringStep):
 
     def fit(self, model: SimpleNamespace, labels: Labels, vectors: np.ndarray) -> None:
         checkpoint, phrases = checkpoint_of(self.backbone), phrases_of(self.words, labels.names)
-        words = [phrases.get(name) or name.split(LEVEL)[-1].replace("_", " ") for name in labels.names]
+        words = [text_of(name, phrases.get(name)) for name in labels.names]
         model.words_ = remembered_words(words, checkpoint, self.prompt)
         model.subjects_ = embed_subjects(checkpoint)
         is_word = np.array([name in phrases for name in labels.names], bool)
