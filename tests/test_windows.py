@@ -105,3 +105,37 @@ def stamp_after_writing(text):
 assert stamp_after_writing("cat") != stamp_after_writing("dog")
 """
     on_windows(cwd=tmp_path, program=["-c", script])
+
+
+def test_the_app_reads_learns_and_keeps_an_answer(tmp_path):
+    script = """
+import re, subprocess, sys, time, requests
+
+arguments = "open images --labels=labels.csv --set=methods=embedding --in=out --no-browser".split()
+app = subprocess.Popen([sys.executable, "-m", "tagloom", *arguments], stdout=subprocess.PIPE, text=True)
+address, web = app.stdout.readline().strip(), requests.Session()
+web.trust_env = False
+
+def settle():
+    while (status := web.get(address + "status").json())["doing"]:
+        time.sleep(0.3)
+    assert not status["problem"], status
+
+try:
+    settle()
+    assert "javascript" in web.get(address + "static/app.js").headers["content-type"]
+    page = web.get(address + "label?name=cat&show=new").text
+    assert web.get(address + re.search(r'src="(picture.*?)"', page)[1]).ok
+    answer = {"photo": re.search(r'data-photo="(.*?)"', page)[1], "label": "cat", "yes": False}
+    assert web.post(address + "answers", json={"answers": [answer]}).ok
+    settle()
+    assert "chip learning" not in web.get(address + "label?name=cat").text
+    assert web.post(address + "update", json={}).ok
+    settle()
+finally:
+    app.kill()
+"""
+    on_windows(cwd=small_collection(tmp_path), program=["-c", script])
+    assert pd.read_parquet(tmp_path / "out/tags.parquet").query("source == 'rejected'").label.tolist() == [
+        "cat"
+    ]
