@@ -41,33 +41,7 @@ from apps import App, wait_for
 
 IMAGES, TABLE = DATA / "corel5k/images", pd.read_csv(DATA / "corel5k/labels.csv")
 TRUTH = dict(zip(TABLE.image, TABLE.labels.fillna("").str.split("|"), strict=True))
-SMALL_COPIES = "copies"
-WORDS = {
-    "chosen on": [
-        "tiger",
-        "bear",
-        "horses",
-        "train",
-        "flowers",
-        "birds",
-        "snow",
-        "beach",
-        "bridge",
-        "sunset",
-    ],
-    "others": [
-        "cars",
-        "boats",
-        "plane",
-        "people",
-        "street",
-        "garden",
-        "mountain",
-        "ruins",
-        "coral",
-        "statue",
-    ],
-}
+WORDS = ["cars", "boats", "plane", "people", "street", "garden", "mountain", "ruins", "coral", "statue"]
 
 
 def labelled(work, count=2000):
@@ -95,7 +69,7 @@ def enlarged(work, backbone, times):
         for path in TABLE.image:
             small = np.asarray(Image.open(IMAGES / path).convert("RGB").resize((48, 32)))
             for copy in range(1, times):
-                (file := images / SMALL_COPIES / str(copy) / path).parent.mkdir(parents=True, exist_ok=True)
+                (file := images / "copies" / str(copy) / path).parent.mkdir(parents=True, exist_ok=True)
                 Image.fromarray(small ^ noise.integers(0, 8, small.shape, np.uint8)).save(file)
     vectors, paths = step_output(corel(work, backbone), "embedding.features"), scan(images).paths
     settings = {
@@ -269,36 +243,26 @@ def lessons(work, out, words, rounds=8):
 
 
 def teach(work):
-    for name, words in WORDS.items():
-        starts = {
-            "words alone": [f"--word={word}" for word in words],
-            "2,000 labelled": ["--labels", labelled(work)],
-        }
-        for start_from, options in starts.items():
-            shutil.rmtree(out := work / "taught", ignore_errors=True)
-            run(IMAGES, *options, "--method=embedding", f"--set=cache={work / 'cache'}", "--out", out)
-            table = lessons(work, out, words)
-            table.to_pickle(work / f"{name}, {start_from}.pickle")
-            later = table[table["round"] > 0]
-            both, either = (
-                sum(map(len, map(how, later["estimate tags"], later["fit tags"])))
-                for how in (set.intersection, set.union)
-            )
-            row(
-                f"{name}, {start_from}: mAP before a round, of the estimate, of the fit",
-                *later[["before", "estimate", "fit"]].mean(),
-            )
-            row("share of tags that the estimate and the fit have in common", both / either)
-            f1, stops = table.pivot(index="round", columns="word", values="f1"), table[table.moving.eq(False)]
-            stops = stops.groupby("word").first()
-            row("F1 at first, and after 48 and 96 answers", *f1.mean(axis=1)[[0, 4, 8]])
-            row(
-                "words told to stop; at answers; F1 then; after 96",
-                len(stops),
-                12 * stops["round"].mean(),
-                stops.f1.mean(),
-                f1.loc[8, stops.index].mean(),
-            )
+    starts = {
+        "words alone": [f"--word={word}" for word in WORDS],
+        "2,000 labelled": ["--labels", labelled(work)],
+    }
+    for name, options in starts.items():
+        shutil.rmtree(out := work / "taught", ignore_errors=True)
+        run(IMAGES, *options, "--method=embedding", f"--set=cache={work / 'cache'}", "--out", out)
+        table = lessons(work, out, WORDS)
+        later = table[table["round"] > 0]
+        pairs = list(zip(later["estimate tags"], later["fit tags"], strict=True))
+        row(
+            f"{name}: mAP before a round, of the estimate, of the fit",
+            *later[["before", "estimate", "fit"]].mean(),
+        )
+        row("tags that both have", sum(len(a & b) for a, b in pairs) / sum(len(a | b) for a, b in pairs))
+        f1 = table.pivot(index="round", columns="word", values="f1")
+        row("F1 at first, and after 48 and 96 answers", *f1.mean(axis=1)[[0, 4, 8]])
+        stops = table[table.moving.eq(False)].groupby("word").first()
+        then = 12 * stops["round"].mean(), stops.f1.mean(), f1.loc[8, stops.index].mean()
+        row("words told to stop; at answers; F1 then; after 96", len(stops), *then)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the app's pages can change. Each change is on the disk before it is acknowledged."""
 
+import re
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -8,7 +9,7 @@ from tagloom.app.pages import ANSWERS, Pages, address, label_named
 from tagloom.app.tagging import Tagging
 from tagloom.errors import TagloomError
 from tagloom.inputs.annotations import tidy_label
-from tagloom.labels import LEVEL, SEPARATOR, namer
+from tagloom.labels import LEVEL, namer
 from tagloom.neural.checkpoints import reads_text
 from tagloom.record import tags
 from tagloom.record.spot_checks import note_sample
@@ -45,11 +46,8 @@ class Actions(Pages):
         tagging, labels = self.folder.latest, {own.label for own in answers}
         if tagging is None or not labels.issubset(tagging.columns):
             tagging = self.tagging()
-        named, photos = (
-            {label: label_named(tagging, label) for label in labels},
-            [own.photo for own in answers],
-        )
-        _check_photos(tagging, photos)
+        named = {label: label_named(tagging, label) for label in labels}
+        _check_photos(tagging, [own.photo for own in answers])
         with teaching(self.folder.out) as record:
             for own in answers:
                 answer(record, own.photo, named[own.label], own.yes, tagging.named)
@@ -69,9 +67,7 @@ class Actions(Pages):
         tagging = self.folder.tagging()
         names = tagging.names if tagging else []
         ((label, phrase),) = phrases_of([name], names).items()
-        label = LEVEL.join(
-            filter(None, (tidy_label(level) for level in label.replace(">", SEPARATOR).split(SEPARATOR)))
-        )
+        label = LEVEL.join(filter(None, map(tidy_label, re.split("[>|]", label))))
         if not (label := namer(names)(label)):
             raise TagloomError(f"{name!r} names no label.")
         is_word = bool(phrase) or not (photos or label in names)
@@ -82,6 +78,8 @@ class Actions(Pages):
             )
         if photos:
             _check_photos(self.tagging(), photos)
+        if tagging and (is_word or label not in names):
+            tagging.remember(label, phrase)
         pairs, before = [(photo, label) for photo in photos or ()], []
         if photos or is_word:
             with teaching(self.folder.out) as record:
@@ -91,8 +89,6 @@ class Actions(Pages):
                 for photo in photos or ():
                     answer(record, photo, label, True, namer([*names, label]))
             self.folder.wants_reading |= is_word
-        if tagging and (is_word or label not in names):
-            tagging.remember(label, phrase)
         changes = [
             {"photo": photo, "label": label, "before": said}
             for (photo, _), said in zip(pairs, before, strict=True)

@@ -1,6 +1,7 @@
 """Where the results that the app shows are: a finished run's, or those of a fit of its own."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,12 @@ class Relearned(NamedTuple):
 
 def published(out: Path) -> Fitted | None:
     """Return the results of a folder's last finished run, if its cache still has them."""
+    with suppress(OSError, ValueError):  # a run may be replacing them, or an older tagloom have written them
+        return _published(out)
+    return None
+
+
+def _published(out: Path) -> Fitted | None:
     if not (out / "run.json").is_file() or not (spec := published_spec(folder := method_folder(out, None))):
         return None
     sources, collection = Sources(**spec["sources"]).within(out), out / spec["collection"]

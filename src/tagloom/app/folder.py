@@ -26,7 +26,7 @@ from tagloom.config.schema import Config
 from tagloom.errors import TagloomError
 from tagloom.files import write_text
 from tagloom.pipeline.awaited import AWAITED, older_note
-from tagloom.pipeline.folders import CACHE, PUBLISHED, SETTINGS, STATE, THUMBNAILS
+from tagloom.pipeline.folders import CACHE, PUBLISHED, STATE, THUMBNAILS
 from tagloom.record.store import FILE, PATIENCE, open_record
 
 RUN = "run"  # the title of the tasks that run the workflow
@@ -44,7 +44,8 @@ class Folder:
         self._scratch, self._lock = self.out / STATE / "app", FileLock(self.out / STATE / "app.lock")
         self.tasks, self._progress = Tasks(self._scratch), Progress(self.out)
         self.reading, self.unread, self.problem = Reading(), 0, ""
-        self.wants_reading = False
+        self.wants_reading = False  # a word has come or gone, which may call for another backbone
+        self._settings_given = 0.0  # when
 
         self._results: tuple[Results | None, Results | None] = None, None
         self._tagging: tuple[object, Tagging | None] = None, None
@@ -116,21 +117,21 @@ class Folder:
         """Return the arguments that repeat the folder's last run."""
         return ["update", f"--in={self.out}", f"--cores={self._cores}"]
 
-    def run(self, config: Config | None = None) -> None:
-        """Start the workflow with these settings or its last ones, in the place of any run of the app's."""
+    def run(self, with_new_settings: bool = False) -> None:
+        """Start the workflow, in the place of any run of the app's. New settings stay new until a run is planned."""
         if self.last_run:
             self.last_run.stop()
-        if (
-            self.unread or not self._results[0]
-        ):  # a run fills a cache that was emptied only to make new results
+        self._settings_given = time.time() if with_new_settings else self._settings_given
+        if not published(self.out):  # a run fills an emptied cache only if it has results to make
             for marker in (self.out / PUBLISHED / "methods" / self.config.methods[0]).glob("*.npz"):
-                if not published(self.out):
-                    marker.unlink(missing_ok=True)
-        if config is None and (self.out / SETTINGS).is_file():
+                marker.unlink(missing_ok=True)
+        if self.reading.planned >= self._settings_given:
             self.tasks.add(RUN, self.update_command())
             return
-        file, settings = self._scratch / "settings.json", settings_of(config or self.config)
-        write_text(file, json.dumps(settings, default=str, ensure_ascii=False))
+        write_text(
+            file := self._scratch / "settings.json",
+            json.dumps(settings_of(self.config), default=str, ensure_ascii=False),
+        )
         self.tasks.add(RUN, ["run", f"--config={file}", f"--cores={self._cores}"])
 
     def _changes(self) -> int:
@@ -188,7 +189,7 @@ class Folder:
             self._show(found.fitted, found.unread)
 
     def _show_published(self) -> bool:
-        with suppress(TagloomError, OSError, KeyError, ValueError):  # a run may be replacing them
+        with suppress(TagloomError, OSError, KeyError):  # a run may be replacing them
             if fitted := published(self.out):
                 self._show(fitted, unread=0)
                 return True

@@ -51,11 +51,8 @@ class Part(NamedTuple):
 
 def address(page: str, **query: Any) -> str:
     """Return a page's address, relative to any other's. Empty values are left out."""
-    return (
-        f"{page}?{urlencode({name: value for name, value in query.items() if value}, safe=',')}".removesuffix(
-            "?"
-        )
-    )
+    given = urlencode({name: value for name, value in query.items() if value}, safe=",")
+    return f"{page}?{given}" if given else page
 
 
 templates = pages.templates.overlay(loader=PackageLoader("tagloom.app"), cache_size=100)
@@ -84,10 +81,8 @@ class Pages:
         version, task, reading = folder.version, folder.tasks.current, folder.reading
         doing, share, offer = "", None, ""
         if task and reading.planned > task.added and reading.read < reading.total:
-            doing, share = (
-                f"Reading photos: {reading.read:,} of {reading.total:,}",
-                reading.read / reading.total,
-            )
+            doing = f"Reading photos: {reading.read:,} of {reading.total:,}"
+            share = reading.read / reading.total
         elif task and task.title != RUN:
             doing = task.title
         elif task:

@@ -176,8 +176,8 @@ class Tagging:
             propensity, threshold = source.decider.propensities_[column], source.decider.thresholds_[column]
         elif (phrase := self.taught.get(label)) is not None and self.reads_text:
             score = self.phrase_chances(text_of(label, phrase))
-        elif label not in results.collection.unwanted:
-            score += UNSEEN * (said == tags.ACCEPTED).any()
+        elif label not in results.collection.unwanted and (said == tags.ACCEPTED).any():
+            score += UNSEEN
 
         answered = (said != learned) & (said >= tags.GIVEN) & results.askable
         if answered.any() and score.any() and results.corrector:

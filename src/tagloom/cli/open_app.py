@@ -46,7 +46,7 @@ def open_app(
 
     with listener, Folder(settings, cores or cpu_count()) as opened:
         if images:
-            opened.run(settings)
+            opened.run(with_new_settings=True)
         key = secrets.token_urlsafe(18)
         click.echo(address := f"http://{LOOPBACK}:{listener.getsockname()[1]}/{key}/")
         click.echo(
