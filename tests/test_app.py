@@ -141,6 +141,37 @@ def test_an_answer_can_be_changed_and_taken_back(app):
         assert path in app.all_tiles("label", name="cat", show=view)
 
 
+def test_a_parent_and_its_children(app):
+    one, other = ({path: tile} for path, tile in some(app.tiles("photos", start=100), 2).items())
+    for name, tiles in (("Birds > Heron", one), ("Birds > Gull", other), ("Birds", other)):
+        app.post("labels", name=name, photos=[tile["data-photo"] for tile in tiles.values()])
+    app.answer(one, "Birds", False)
+    assert app.answer(one, "heron", None) == ["no"]  # the no is the parent's, so the yes must stay
+    app.answer(one, "Birds", None)
+    assert one.keys() == app.tiles("label", name="heron", show="given").keys()
+
+    app.post("preview", action="write", only=["Birds", "Birds > Heron"])
+    app.settle()
+    assert {total[0].text for total in app.page("keywords").find_class("total")} == {"Birds", "Birds > Heron"}
+
+
+def test_an_edit_to_the_label_file_is_noticed(library, tmp_path):
+    labels = shutil.copy(library / "labels.csv", tmp_path / "labels.csv")
+    with App(
+        shutil.copytree(library / "out", tmp_path / "out"), library / "images", "--labels", labels
+    ) as app:
+        app.settle()
+        app.post("preview", action="write")
+        app.settle()
+        preview = app.page("keywords").xpath("//*[@name='preview']/@value")[0]
+        with labels.open("a") as file:
+            file.write("scan.tif,cat\n")
+        assert "Preview again" in app.post("apply", ok=False, preview=preview)["error"]
+        app.settle()
+        assert "scan.tif" in app.tiles("label", name="cat", show="given")
+        assert app.status()["offer"] == "Update the files"
+
+
 def test_a_spot_check_gives_the_verdict(app):
     drawn = app.tiles("check", name="ground")
     assert list(drawn) == [

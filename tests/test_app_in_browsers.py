@@ -52,7 +52,8 @@ class Tab:
         return self.driver.execute_script(f"return {script}", *arguments)
 
     def all(self, selector, value="e.textContent"):
-        return self.run(f"[...document.querySelectorAll(arguments[0])].map(e => {value})", selector)
+        script = f"[[...document.querySelectorAll(arguments[0])].map(e => {value})]"
+        return self.until(lambda: self.run(script, selector))[0]  # Firefox gives None as a page goes
 
     def until(self, condition):
         def holds():
@@ -65,7 +66,7 @@ class Tab:
 
     def sees(self, text):
         self.until(
-            lambda: text in self.run("document.readyState == 'complete' ? document.body.innerText : ''")
+            lambda: text in (self.run("document.readyState == 'complete' && document.body.innerText") or "")
         )
 
     def click(self, selector, number=0):
@@ -212,10 +213,21 @@ def test_clicks_undo_reloads_and_two_tabs(tab):
     tab.sees("2 answers")
 
 
+def test_quick_undoing_skips_no_answer(tab):
+    tab.open("teach?name=cat")
+    tab.press("n" * 8)
+    tab.shows_answers(["no"] * 8)
+    tab.press("z" * 7)
+    tab.shows_answers(["no", *[""] * 11])
+
+
 def test_no_photo_is_answered_unseen(tab):
     tab.open("teach?name=cat")
     first = tab.paths()
-    tab.run("void document.querySelector('[data-rest=no]').click()")  # as the second half of a double click
+    # The second half of a double click comes when no time has passed.
+    tab.run(
+        "performance.now = () => 0, document.querySelector('[data-rest=no]').click(), delete performance.now"
+    )
     tab.looks()
     tab.shows_answers([""] * 12)
     tab.choose("No to the rest")

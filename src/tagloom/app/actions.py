@@ -13,11 +13,12 @@ from tagloom.labels import LEVEL, namer
 from tagloom.neural.checkpoints import reads_text
 from tagloom.record import tags
 from tagloom.record.spot_checks import note_sample
-from tagloom.record.store import Record
+from tagloom.record.store import ANSWER, Record
 from tagloom.record.teaching import answer, begin_label, forget_label, teaching
 from tagloom.typed_words import phrases_of
 
 MOST_AT_ONCE, LONGEST = 5000, 300
+IMPLIED = "That follows from your answer about a parent or child label, or from a keyword that you removed."
 
 
 class Answer(BaseModel):
@@ -49,14 +50,21 @@ class Actions(Pages):
         named = {label: label_named(tagging, label) for label in labels}
         _check_photos(tagging, [own.photo for own in answers])
         with teaching(self.folder.out) as record:
+            note = ""
             for own in answers:
-                answer(record, own.photo, named[own.label], own.yes, tagging.named)
+                if own.yes is None and _is_implied(record, own.photo, named[own.label], tagging):
+                    note = IMPLIED
+                else:
+                    answer(record, own.photo, named[own.label], own.yes, tagging.named)
             if sample:
                 said = _said(record, [(photo, label_named(tagging, sample.label)) for photo in sample.photos])
                 note_sample(
                     record, sample.label, dict(zip(sample.photos, map(bool, said), strict=True)), sample.of
                 )
-            return {"answers": _said(record, [(own.photo, named[own.label]) for own in answers])}
+            return {
+                "answers": _said(record, [(own.photo, named[own.label]) for own in answers]),
+                "note": note,
+            }
 
     def begin(
         self,
@@ -123,6 +131,17 @@ def _check_photos(tagging: Tagging, photos: list[str]) -> None:
         raise TagloomError(
             "A photo is no longer in the collection, so nothing was saved. Load the page again."
         )
+
+
+def _is_implied(record: Record, photo: str, label: str, tagging: Tagging) -> bool:
+    """Whether an answer is shown that would still hold with the label's own answer taken back."""
+    statements = tags.in_force(record, [photo])
+    others = [s for s in statements if s.who != ANSWER or tagging.named(s.label) != label]
+    now, then = (
+        ANSWERS.get(tags.verdicts(own, [photo], [label]).of([photo]).matrix[0, 0])
+        for own in (statements, others)
+    )
+    return now is not None and now == then
 
 
 def _said(record: Record, pairs: list[tuple[str, str]]) -> list[str]:

@@ -46,7 +46,7 @@ class Browsing(Pages):
     ) -> Response:
         """List the labels that have some text in their names."""
         if (tagging := self.folder.tagging()) is None:
-            return self.render("waiting.html", home=True)
+            return self.render("waiting.html", home=True, word="")
         cards = [
             Card(name, count, tagging.verdict(name), tagging.is_estimate(name))
             for name, count in tagging.examples.items()

@@ -26,7 +26,7 @@ from tagloom.config.schema import Config
 from tagloom.errors import TagloomError
 from tagloom.files import write_text
 from tagloom.pipeline.awaited import AWAITED, older_note
-from tagloom.pipeline.folders import CACHE, PUBLISHED, STATE, THUMBNAILS
+from tagloom.pipeline.folders import CACHE, PUBLISHED, SETTINGS, STATE, THUMBNAILS
 from tagloom.record.store import FILE, PATIENCE, open_record
 
 RUN = "run"  # the title of the tasks that run the workflow
@@ -110,8 +110,13 @@ class Folder:
         return next((task for task in reversed(self.tasks.all) if task.title == RUN), None)
 
     def is_behind(self) -> bool:
-        """Whether the folder's files lack something that was taught, or that its last run set out to do."""
-        return not (self.out / AWAITED).is_file() or bool(older_note(self.out))
+        """Whether the folder's files lack something that was taught or labelled, or that a run set out to do."""
+        if not ((self.out / AWAITED).is_file() and (self.out / SETTINGS).is_file()):
+            return True
+        return (
+            bool(older_note(self.out))
+            or (self.out / SETTINGS).stat().st_mtime < self._labels_changed() <= time.time()
+        )
 
     def update_command(self) -> list[str]:
         """Return the arguments that repeat the folder's last run."""
@@ -133,6 +138,12 @@ class Folder:
             json.dumps(settings_of(self.config), default=str, ensure_ascii=False),
         )
         self.tasks.add(RUN, ["run", f"--config={file}", f"--cores={self._cores}"])
+
+    def _labels_changed(self) -> float:
+        """Return when the label file was last saved, or 0 if there is none."""
+        with suppress(OSError):
+            return self.config.labels.stat().st_mtime if isinstance(self.config.labels, Path) else 0
+        return 0
 
     def _changes(self) -> int:
         """Return a number that changes with every commit to the record, by any process."""
@@ -168,7 +179,8 @@ class Folder:
         """Sum up all that a fit depends on."""
         reading = self.reading
         read = None if reading.read == reading.total else int(log(reading.read + 1, GROWTH))
-        return self._changes(), reading.folders, read, sorted((self.out / PUBLISHED).glob("report/*.npz"))
+        reports = sorted((self.out / PUBLISHED).glob("report/*.npz"))
+        return self._changes(), self._labels_changed(), reading.folders, read, reports
 
     def _refresh(self) -> None:
         """Take a run's own results if they lack nothing, and otherwise fit."""

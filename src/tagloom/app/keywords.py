@@ -1,5 +1,6 @@
 """Previewing, writing and undoing keywords, by `tagloom xmp`. Nothing is changed that was not previewed."""
 
+from collections import Counter
 from typing import Literal, NamedTuple
 
 from pydantic import NonNegativeInt
@@ -10,6 +11,7 @@ from tagloom.app.folder import Folder
 from tagloom.app.pages import Pages, Part, label_named
 from tagloom.errors import TagloomError
 from tagloom.record.teaching import last_taught
+from tagloom.typed_words import chosen_labels
 
 ROWS = 200
 
@@ -38,10 +40,10 @@ class Keywords(Pages):
         change = self._change
         *lines, summary = (change.task.output.splitlines() if change and change.task.done else []) or [""]
         part = Part(start, len(lines), ROWS)
-        rows, tagging = [line.split("\t") for line in part.of(lines)], self.tagging()
-        return self.render(
-            "keywords.html", tagging=tagging, change=change, summary=summary, rows=rows, part=part
-        )
+        rows = [line.split("\t") for line in lines]
+        totals = Counter(label for row in rows for cell in row[1:2] for label in cell.split("|") if label)
+        shown = {"summary": summary, "rows": part.of(rows), "totals": totals.most_common(), "part": part}
+        return self.render("keywords.html", tagging=self.tagging(), change=change, **shown)
 
     def preview(
         self, action: Literal["write", "undo"], embed: bool = False, only: list[str] | None = None
@@ -63,13 +65,26 @@ class Keywords(Pages):
         change = self._change
         if not (change and change.is_preview and change.task.done and change.task.name == preview):
             raise TagloomError("That preview is no longer the latest. Preview again.")
-        if change.action == "write" and change.taught != last_taught(self.folder.out):
-            raise TagloomError("You have answered more since this preview. Preview again.")
+        if change.action == "write" and (
+            change.taught != last_taught(self.folder.out) or self.folder.is_behind()
+        ):
+            raise TagloomError("Your answers or labels have changed since this preview. Preview again.")
         title = "Writing keywords" if change.action == "write" else "Removing keywords"
         task = self.folder.tasks.add(title, self._command(change.action, change.embed, change.only))
         self._change = change._replace(task=task, is_preview=False, updates=False)
         return {"go": "keywords"}
 
     def _command(self, action: str, embed: bool, only: list[str]) -> list[str]:
-        chosen = [f"--only={label}" for label in only if action == "write"]
-        return ["xmp", action, f"--in={self.folder.out}", *["--embed"] * embed, *chosen]
+        # To the command, a label stands for its children too.
+        unticked = chosen_labels(self.tagging().names, only, ()) - set(only) if only else set()
+        chosen = [
+            *(f"--only={label}" for label in only),
+            *(f"--ignore={label}" for label in sorted(unticked)),
+        ]
+        return [
+            "xmp",
+            action,
+            f"--in={self.folder.out}",
+            *["--embed"] * embed,
+            *(chosen if action == "write" else ()),
+        ]

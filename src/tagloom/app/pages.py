@@ -98,6 +98,8 @@ class Pages:
         elif not task and folder.is_behind():
             offer = "Update the files"
         problem = folder.problem or (folder.last_run.error if folder.last_run else "")
+        if (images := folder.config.images) and not images.is_dir():
+            problem = f"{images} is not there. Connect its drive or, if it has moved, start the app with its new place."
         return {
             "unread": folder.unread,
             "version": version,

@@ -94,7 +94,7 @@ def _endpoint(
             return result if isinstance(result, Response) else JSONResponse(result)
         except NotReadyError:
             if is_page:
-                return pages.render("waiting.html", home=False)
+                return pages.render("waiting.html", home=False, word=values.get("name"))
             problem, code = "No photos have been read yet. Try again in a moment.", 409
         except ValidationError as errors:
             error = errors.errors()[0]

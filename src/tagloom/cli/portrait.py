@@ -51,7 +51,7 @@ def describe_portrait(image: Path, folder: Path, html: Path | None, as_json: boo
 
     click.echo(json.dumps(faces, indent=1) if as_json else "\n\n".join(map(_as_text, faces)))
     if html:
-        page = {"name": image.name, "method": folder.name, "faces": faces, "outlines": outlines}
+        page = {"name": image.name, "faces": faces, "outlines": outlines}
         write_page(html, "portrait.html", pictures=Pictures({outlines.image: image}, side=1024), **page)
 
 
@@ -70,7 +70,7 @@ def _model(folder: Path, index: dict[str, Any]) -> Model:
 
 def _as_text(face: dict[str, Any]) -> str:
     parts = (
-        f"  {part.replace('_', ' ')}: larger than {own['larger_than']:.0%} of the others; class: {own['class']}"
+        f"  {part.replace('_', ' ')}: larger than {own['larger_than']:.0%}; in a class of mostly {own['class']}s"
         for part, own in face["parts"].items()
     )
     return "\n".join([f"Face {face['face']}: {face['description']}", *parts])

@@ -7,7 +7,7 @@ from tagloom.errors import TagloomError
 
 HEAD = 100_000  # bytes, which hold the title, the style sheet and the first paragraph
 # A page is known by the paragraph under its heading, so those of earlier versions are known too.
-OPENINGS = {"search": r"[\d,]+ images? in .*, best first\.", "explain": r"Reasons of .*"}
+OPENINGS = {"search": r"[\d,]+ images? in .*, best first\.", "explain": r"(Reasons of|Sizes are) .*"}
 
 
 def command_of(page: Path) -> str:

@@ -23,6 +23,7 @@ async function save(changes) {
   const answers = changes.map(({ photo, label, answer }) => ({ photo, label, yes: YES[answer] }));
   const reply = await post("answers", { answers, sample });
   changes.forEach((change, i) => showAnswer(change, reply.answers[i]));
+  return reply.note;
 }
 
 // Give some tiles one answer. `also` are further changes, each with the answer that it had `before`.
@@ -34,7 +35,8 @@ export async function say(tiles, answer, also = []) {
     tile.classList.add("saving");
   }
   try {
-    await save(changes);
+    const note = await save(changes);
+    if (note) return toast(note, { bad: true });
     remember(changes);
     toast(changes.length > 1 ? `${changes.length} answers saved` : answer ? "Saved" : "Taken back", { undo: true });
   } finally {
@@ -49,8 +51,11 @@ export function remember(changes) {
   done.set([...done.get(), { changes, page: location.href }].slice(-MOST_UNDONE));
 }
 
+let undoing = Promise.resolve();
+export const undo = () => (undoing = undoing.catch(() => {}).then(undoLatest));
+
 // Answers from another page are undone, and then shown.
-export async function undo() {
+async function undoLatest() {
   await whenSaved().then(() => new Promise(setTimeout)); // an answer that is on its way is the one to undo
   const { changes, page } = done.get().at(-1) ?? {};
   if (!changes) return toast("There is nothing to undo");
