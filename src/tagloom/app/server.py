@@ -77,6 +77,7 @@ def serve(folder: Folder, listener: socket.socket, key: str) -> None:
     sys.setswitchinterval(
         0.0005
     )  # an answer takes many turns, and must not wait long for each while results load
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body waits 40 ms for an ACK
     # Several threads would wait for each other whenever the learner or a run has a core.
     with suppress(KeyboardInterrupt), threadpool_limits(1):
         uvicorn.Server(config).run([listener])
