@@ -6,10 +6,10 @@ rule step:
         f"{CACHE}/own/step-{{key}}/{{part}}.npz",
     log:
         f"{CACHE}/logs/{{key}}-{{part}}.log",
+    priority: lambda wildcards: planned(wildcards).priority
     conda:
         "../envs/tagloom.yaml"
     threads: lambda wildcards: planned(wildcards).threads
-    priority: lambda wildcards: planned(wildcards).priority
     resources:
         **resources(planned),
     params:
