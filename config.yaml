@@ -20,6 +20,10 @@ int8: true  # false runs the backbone in float32, at under half the speed
 tokens: 256  # the patches that `fast` sees of an image. More see finer detail, and take longer
 seed: 0
 
+# Corrections of concept-rules, by the names in the output folder's rule book. They last through later runs.
+rename: {}  # {"rough orange and black, in the middle": striped fur}
+strike: []  # concepts or rules: ["plain white, at the bottom", "polar ← soft white"]
+
 evaluation:  # a `split` column in the label file takes the place of the first four
   holdout: 0.2  # the share of labelled images to test on
   train_per_class: null  # or: train on this many of each class, and test on the rest
@@ -53,17 +57,19 @@ embedding:
     reads: [learn.relative, learn, text, learn.typical]
     bounded: true  # the first score has seen the unlabelled images, so calibration may not raise it much
     min_examples: 3  # a label with fewer independent examples is not predicted
+  locate: {step: locate, reads: [features.region_vectors]}  # so that explanations can show where
 
 concept-rules:
   features: {step: backbone, reads: [image]}  # the same as embedding's, so it is done once
   concepts:
     step: concepts
-    reads: [features.region_vectors, features.vector, features.regions]
+    reads: [features.region_vectors, features.vector, features.regions, features.looks]
     size: 2000  # a small collection gets fewer
-    context: 0.25  # how much a region is judged by the image round it
+    context: 0.1  # how much a region is judged by the image round it
+    marks: false  # true lets borders and watermarks be concepts, for labels that are about them
   fuzzify: {step: fuzzify, reads: [concepts], quantiles: [0.7, 1], lowest: false}
-  mine: {step: mine-rules, reads: [fuzzify, concepts], max_terms: 2, min_support: 0.02, min_hits: 0.5, beam: 50}
-  prune: {step: prune-rules, reads: [fuzzify, mine.model], min_gain: 3, max_rules: 16, penalty: 0.06}
+  mine: {step: mine-rules, reads: [fuzzify, concepts, concepts.model], max_terms: 2, min_support: 0.02, min_hits: 0.5, beam: 50}
+  prune: {step: prune-rules, reads: [fuzzify, mine.model], min_gain: 3, max_rules: 6, penalty: 0.06}
   # Rules give the scores. These two steps only tell which photos show none of the labels.
   normalise: {step: normalise, reads: [features.vector]}
   familiar: {step: kernel-ridge, reads: [normalise]}

@@ -258,5 +258,6 @@ def trust():
         row(verdict, f"{len(right)} labels", f"{(right >= 0.7).mean():.1%} with 7 in 10 right")
 
 
-for part in sys.argv[1:] or ["tags", "answers", "flower", "strangers", "trust"]:
-    globals()[part]()
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["tags", "answers", "flower", "strangers", "trust"]:
+        globals()[part]()

@@ -227,7 +227,7 @@ STAND_INS = {
         "steps.kernel_ridge.KernelRidge.fit": kernel_ridge_fit,
         "steps.kernel_ridge.KernelRidge.apply": lambda _, model, vectors: model.ridge_.predict(vectors),
     },
-    "concept-rules": NEURAL | RULES | {"learn.cluster.concepts.Codebook": FaissCodebook},
+    "concept-rules": NEURAL | RULES | {"concepts.codebook.Codebook": FaissCodebook},
     "fuzzy-rules": RULES | {"steps.grow_regions.grow_regions": skimage_regions},
     "blob-ranking": {"steps.cut_regions.normalised_cuts": skimage_cuts},
     "sparse-topics": PATCHES

@@ -25,6 +25,12 @@ use rule step as kernel_ridge with:
         f"{CACHE}/learn/kernel_ridge-{{key}}/{{part}}.npz",
 
 
+# Which regions carry each label, so that explanations can show where.
+use rule step as locate with:
+    output:
+        f"{CACHE}/learn/locate-{{key}}/{{part}}.npz",
+
+
 # Mining fuzzy association rules.
 use rule step as mine_rules with:
     output:

@@ -2,6 +2,7 @@
 
 import http.client
 import io
+import json
 import random
 import re
 import shutil
@@ -385,3 +386,16 @@ def test_a_word_has_the_photos_read_again(app, library):
     assert {path for path, _ in before}.isdisjoint(without_cats)
     tagloom("update", "--in", app.out)
     assert {tag for tag in tags_in(app.out, "predicted") if tag[1] == "launch"} == new
+
+
+def test_where_a_tag_is_is_drawn_as_explain_has_it(app, library):
+    path = min(path for path, label in tags_in(app.out, "predicted") if label == "cat")
+    page = app.page("photo", image=content_id(library / "images" / path), label="cat")
+    layer = Image.open(io.BytesIO(app.get(page.xpath("//*[@id='where']/img/@src")[0]).content))
+    (why,) = json.loads(
+        tagloom("explain", library / "images" / path, "--model", app.out, "--label=cat", "--json")
+    )
+    drawn = Image.fromarray(np.array(why["mask"], bool)).resize(layer.size).getbbox()
+    np.testing.assert_allclose(layer.getbbox(), drawn, atol=12)
+    assert "No rules yet" in app.page("rules").text_content()
+    assert app.get("region", image="nothing", mask="01,1").status_code == 400

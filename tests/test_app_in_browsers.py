@@ -3,6 +3,8 @@
 import shutil
 import time
 
+import numpy as np
+import pandas as pd
 import pytest
 from apps import FOREIGN, MARKUP, ODD_FILES, App, tags_in, truth, wait_for
 from helpers import read_rows, tagloom
@@ -338,3 +340,30 @@ def test_every_screen_fits_a_phone_and_keeps_text_as_text(tab, library):
     finally:
         tab.driver.close()
         tab.driver.switch_to.window(first)
+
+
+def test_a_concept_is_renamed_and_a_rule_struck(driver, finished, tmp_path):
+    with App(shutil.copytree(finished / "out", tmp_path / "out")) as app:
+        tab = Tab(driver, app)
+        tab.open("rules?name=cat")
+        tab.click(".crop")
+        tab.until(lambda: tab.all("dialog[open] img", "e.naturalWidth")[:1] == [288])
+        tab.click("dialog img")
+        tab.click("summary")
+        tab.click("[name=new]")
+        tab.press(MARKUP, Keys.ENTER)
+        tab.sees(f"is now “{MARKUP}”")
+
+        tab.open("rules?name=coffee")
+        rule = tab.all(".rule > p > button", "e.value")[0]
+        tab.choose("Strike rule")
+        tab.sees(rule)
+        app.settle()
+        tab.until(lambda: not tab.all(".rule.struck"))
+        rules = pd.read_parquet(app.out / "concept-rules/rules.parquet")
+        assert MARKUP in np.concatenate(rules[rules.label == "cat"].terms.tolist())
+        assert rule not in {f"{own.label} ← {' + '.join(own.terms)}" for own in rules.itertuples()}
+
+        tab.click("[data-post=restore]")
+        tab.until(lambda: rule in tab.all(".rule > p > button", "e.value"))
+        driver.get("about:blank")

@@ -23,6 +23,10 @@ def test_a_score_follows_from_its_explanation_alone(finished):
     for why in explanations:
         total = why["base"]
         for reason in why["reasons"]:
+            if not reason["terms"]:  # the rules that add next to nothing, together
+                assert reason is why["reasons"][-1]
+                total += reason["weight"]
+                continue
             total += reason["weight"] * np.prod([term["degree"] for term in reason["terms"]])
             terms = [term["text"] for term in reason["terms"]]
             (weight,) = (

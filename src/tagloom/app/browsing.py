@@ -1,6 +1,6 @@
 """The pages on which one looks: labels, photos, and what a search finds."""
 
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeInt
@@ -15,6 +15,9 @@ from tagloom.report.pictures import Pictures
 from tagloom.report.verdicts import VERDICTS, Verdict
 from tagloom.search.query import NO_FREE_TEXT
 from tagloom.views.base import Reason
+
+if TYPE_CHECKING:
+    from tagloom.views.explanation import Explainer
 
 IDEAS, LIKE, TAGS_SHOWN, MOST_FOLDERS = 24, 12, 12, 2000
 SMALL, LARGE = 400, 2048  # pixels
@@ -130,7 +133,7 @@ class Browsing(Pages):
         context = {
             "tags": own,
             "explained": explained,
-            "reasons": _reasons(tagging, row, explained) if explained else [],
+            "reasons": _reasons(tagging, row, explained.label) if explained else [],
             "like": [tile for tile in like if tile.photo != photo.photo][:LIKE],
             "copies": [results.paths[copy] for copy in results.rows_of(photo.photo) if copy != row],
         }
@@ -180,13 +183,18 @@ def _hits(
     return [tile._replace(score=hit.score) for tile, hit in zip(found, hits, strict=True)]
 
 
-def _reasons(tagging: Tagging, row: int, tag: Tile) -> list[Reason]:
-    """Return what `tagloom explain` would give, once a model knows the label and has read the photo."""
+def explainer_of(tagging: Tagging, row: int, label: str) -> "Explainer | None":
+    """Return an explainer of one image, once a model knows the label and has read the photo."""
     from tagloom.views.explanation import Explainer, Outcome
 
-    source = tagging.source(tag.label)
-    if source is None or (own := source.row.get(tagging.results.paths[row])) is None:
-        return []
+    source, tag = tagging.source(label), tiles(tagging, [row], tagging.label(label))[0]
+    if source is None or (own := source.row.get(tag.path)) is None:
+        return None
     outcome = Outcome(tag.score or 0, tag.source not in ("", "rejected"), tag.source or None)
-    explainer = Explainer(source.model, source.batch(own), {tag.label: outcome})
-    return explainer.explain(0, source.columns[tag.label]).reasons
+    return Explainer(source.model, source.batch(own), {label: outcome})
+
+
+def _reasons(tagging: Tagging, row: int, label: str) -> list[Reason]:
+    """Return what `tagloom explain` would give."""
+    explainer = explainer_of(tagging, row, label)
+    return explainer.explain(0, explainer.model.labels.index(label)).reasons if explainer else []

@@ -56,6 +56,7 @@ def address(page: str, **query: Any) -> str:
 
 
 templates = pages.templates.overlay(loader=PackageLoader("tagloom.app"), cache_size=100)
+templates.filters["rows"] = lambda mask: ",".join("".join(map(str, row)) for row in mask.astype(int).tolist())
 
 
 class Pages:

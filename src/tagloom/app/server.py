@@ -20,11 +20,13 @@ from threadpoolctl import threadpool_limits
 
 from tagloom.app.actions import Actions
 from tagloom.app.browsing import Browsing
+from tagloom.app.drawings import Drawings
 from tagloom.app.folder import Folder
 from tagloom.app.guard import Guard
 from tagloom.app.keywords import Keywords
 from tagloom.app.lessons import Lessons
 from tagloom.app.pages import STATIC, NotReadyError, Pages
+from tagloom.app.rule_book import RuleBook
 from tagloom.errors import TagloomError
 
 DECODING = 2  # photos at a time
@@ -34,6 +36,7 @@ def application(folder: Folder, key: str) -> Guard:
     """Put the app together."""
     pages, browsing, lessons = Pages(folder), Browsing(folder), Lessons(folder)
     actions, keywords, decoding = Actions(folder), Keywords(folder), CapacityLimiter(DECODING)
+    rules, drawings = RuleBook(folder), Drawings(folder)
 
     def get(path: str, function: Callable[..., Any], limiter: CapacityLimiter | None = None) -> Route:
         return Route(path, _endpoint(function, pages, limiter))
@@ -54,6 +57,9 @@ def application(folder: Folder, key: str) -> Guard:
         get("/suspects", browsing.suspects),
         get("/cover", browsing.cover, decoding),
         get("/picture", browsing.picture, decoding),
+        get("/where", drawings.where, decoding),
+        get("/region", drawings.region, decoding),
+        get("/rules", rules.page),
         get("/teach", lessons.teach),
         get("/check", lessons.check),
         get("/keywords", keywords.page),
@@ -61,6 +67,9 @@ def application(folder: Folder, key: str) -> Guard:
         post("/answers", actions.answer),
         post("/labels", actions.begin),
         post("/forget", actions.forget),
+        post("/strike", rules.strike),
+        post("/restore", rules.restore),
+        post("/rename", rules.rename),
         post("/update", actions.update),
         post("/prepare", actions.prepare),
         post("/preview", keywords.preview),

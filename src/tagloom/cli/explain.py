@@ -1,6 +1,7 @@
 """`tagloom explain`: one image's reasons, as words, JSON or a page."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import click
 from pyarrow import parquet
 
+from tagloom.concepts.corrections import SETTING
 from tagloom.errors import TagloomError, suggest
 from tagloom.inputs.annotations import tidy_label
 from tagloom.pipeline.awaited import older_note
@@ -20,6 +22,8 @@ from tagloom.report.pictures import Pictures
 from tagloom.search.index import FILE, Index
 from tagloom.views.base import Term, whereabouts
 from tagloom.views.explanation import Explainer, Explanation, Outcome
+
+SIDE = 560  # pixels
 
 
 def explain(
@@ -44,9 +48,10 @@ def explain(
         click.echo(older, err=True)
     explainer = Explainer(loaded, batch, outcomes)
     explanations = [explainer.explain(0, label) for label in asked or explainer.best_labels(0)]
+    explainer.point(0, image, explanations)
 
     if as_json:
-        click.echo(json.dumps([_as_dict(why, loaded) for why in explanations], indent=1, ensure_ascii=False))
+        click.echo(_as_json([_as_dict(why, loaded) for why in explanations]))
     else:
         if not outcomes and loaded.learned_from(image):
             click.echo("The model learned from this image, so it is surer here than on new ones.\n")
@@ -56,7 +61,8 @@ def explain(
     if html:
         files = loaded.example_files | {content: image}
         page = {"name": image.name, "image": content, "method": loaded.method, "explanations": explanations}
-        write_page(html, "explain.html", pictures=Pictures(files), **page)
+        page |= {"concepts": loaded.step_of("concepts"), "neighbours": loaded.step_of("kernel-ridge")}
+        write_page(html, "explain.html", pictures=Pictures(files, side=SIDE), **page)
 
 
 def _outcomes(folder: Path, content: str) -> dict[str, Outcome]:
@@ -87,6 +93,8 @@ def _as_text(why: Explanation, model: Model) -> str:
     lines = [f"{why.label}: {why.score:.4f}, {'kept' if why.kept else 'not kept'}"]
     if why.source not in (None, "predicted"):
         lines[0] += f" ({why.source} by you)"
+    if why.mask is not None and not why.mask.all():
+        lines.append(f"  {'where' if why.kept else 'most like it'}: {whereabouts(why.mask)}")
     for reason in why.reasons:
         if why.base is None:
             lines.append(f"  {reason.text}")
@@ -97,7 +105,7 @@ def _as_text(why: Explanation, model: Model) -> str:
             about = _term_as_dict(term, model)
             where = f", at the {about['region']}" if about["region"] else ""
             examples = f"; as in {', '.join(about['examples'][:2])}" if about["examples"] else ""
-            lines.append(f"{'':14}{term.text}: {term.degree:.2f}{where}{examples}")
+            lines.append(f"{'':14}{term.text}{SETTING * term.setting}: {term.degree:.2f}{where}{examples}")
     if why.base is not None:
         total = why.base + sum(reason.weight * reason.degree for reason in why.reasons)
         lines += [f"  {why.base:+8.4f}  to start from", f"  = {total:.4f} in log-odds"]
@@ -106,9 +114,19 @@ def _as_text(why: Explanation, model: Model) -> str:
     return "\n".join(lines)
 
 
+def _as_json(items: list[dict[str, Any]]) -> str:
+    """Give each row of a mask one line."""
+    text = json.dumps(items, indent=1, ensure_ascii=False)
+    return re.sub(r"\[\n[\s,01]+\]", lambda row: "".join(row[0].split()), text)
+
+
 def _as_dict(why: Explanation, model: Model) -> dict[str, Any]:
     reasons = [vars(r) | {"terms": [_term_as_dict(term, model) for term in r.terms]} for r in why.reasons]
-    return vars(why) | {"reasons": reasons}
+    return vars(why) | {"reasons": reasons, "mask": _rows(why.mask)}
+
+
+def _rows(mask: Any) -> list[list[int]] | None:
+    return None if mask is None else mask.astype(int).tolist()
 
 
 def _term_as_dict(term: Term, model: Model) -> dict[str, Any]:
@@ -116,6 +134,8 @@ def _term_as_dict(term: Term, model: Model) -> dict[str, Any]:
     return {
         "text": term.text,
         "degree": term.degree,
+        "setting": term.setting,
+        "mask": _rows(mask),
         "region": None if mask is None else whereabouts(mask),
         "examples": [model.examples[picture.image] for picture in term.examples],
     }

@@ -28,7 +28,7 @@ from tagloom.pipeline.workers import workers
 from tagloom.planning.jobs import Job, Plan
 from tagloom.planning.launch import start
 
-TRIES = 3
+TRIES = 5
 
 
 def run(
@@ -62,7 +62,7 @@ def _run(config: Config, cores: int | None, slurm: bool, extra: list[str]) -> No
     prefix = config.out.relative_to(Path.cwd()) if config.out.is_relative_to(Path.cwd()) else config.out
     add_targets(config, extra)
     done, failure = 0, ""
-    for _ in range(TRIES):  # a file that vanished or a damaged cache calls for a new plan
+    for _ in range(TRIES):  # a file that vanished, a damaged cache or a first rule book calls for a new plan
         with ExitStack() as bar:  # it makes way for that of any download
             bar.enter_context(progress())("scanning the images", 0)
             spelt = prefix.as_posix() if extra else None
@@ -73,7 +73,7 @@ def _run(config: Config, cores: int | None, slurm: bool, extra: list[str]) -> No
         workers(cores).submit(int)  # they start up while Snakemake does
         with progress() as show:
             done, failure = done + len(pending), _run_quietly(plan, pending, cores, show)
-        if not (failure.endswith(AGAIN) if failure else _is_provisional(plan)):
+        if not (failure.endswith(AGAIN) if failure else plan.incomplete or _is_provisional(plan)):
             break
     if failure:
         raise TagloomError(failure)

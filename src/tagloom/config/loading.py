@@ -58,7 +58,7 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any], depth: int = 1) -
         key, dot, rest = str(key).partition(".")
         value = {rest: value} if dot else value
         before = merged.get(key)
-        if isinstance(value, Mapping) and key != "sweep":
+        if isinstance(value, Mapping) and key not in ("sweep", "rename"):
             before = before if isinstance(before, Mapping) else {}
             if "step" in before and value.get("step", before["step"]) != before["step"]:
                 before = {"reads": before["reads"]} if "reads" in before else {}

@@ -28,6 +28,12 @@ def recipe_of(config: Config, method: str, via: tuple[str, ...] = ()) -> dict[st
     return recipe
 
 
+def concept_steps(config: Config, method: str) -> list[str]:
+    """Name a method's steps that take the user's corrections."""
+    entries = recipe_of(config, method).items()
+    return [name for name, entry in entries if isinstance(entry, dict) and entry.get("step") == "concepts"]
+
+
 def chain_of(config: Config, method: str) -> Chain:
     """Check a recipe, and order the steps that its last one depends on."""
     recipe = recipe_of(config, method)
@@ -38,11 +44,17 @@ def chain_of(config: Config, method: str) -> Chain:
     steps = {name: _step(config, recipe, method, name) for name in recipe}
     chain: Chain = {}
 
+    def reads_of(name: str) -> list[str]:
+        reads = recipe[name].get("reads") or []
+        return steps[name].completed([reads] if isinstance(reads, str) else list(map(str, reads)))
+
+    def is_there(read: str) -> bool:
+        return source(read) in chain and read.partition(".")[2] in ("", *steps[source(read)].output_names())
+
     def add(name: str, via: tuple[str, ...]) -> None:
         if name in via:
             raise TagloomError(f"{method}.{name} reads its own result.")
-        step, reads = steps[name], recipe[name].get("reads") or []
-        reads = [reads] if isinstance(reads, str) else list(map(str, reads))
+        step, reads = steps[name], reads_of(name)
         for before in map(source, reads):
             if before not in (*steps, *removed, IMAGE):
                 raise TagloomError(f"{method}.{name} reads {before!r}. {suggest(before, steps)}")
@@ -57,6 +69,10 @@ def chain_of(config: Config, method: str) -> Chain:
     if FINAL not in steps:
         raise TagloomError(f"The method {method!r} needs a last step named {FINAL!r}.")
     add(FINAL, ())
+    for name, step in steps.items():
+        if getattr(step, "only_explains", False) and all(map(is_there, reads_of(name))):
+            add(name, ())
+    chain[FINAL] = chain.pop(FINAL)
     return chain
 
 
@@ -125,7 +141,7 @@ def _node(step_name: str, step: Step, reads: list[str], chain: Chain, last: bool
         return Node(**common, code=code, kind="image", stored=True, cross_fitted=False)
     after_folds = any(chain[source(read)].cross_fitted for read in reads)
     needs_folds = step.supervised and (bursts or not getattr(step, "leaves_one_out", False))
-    cross_fitted = not last and (after_folds or needs_folds)
+    cross_fitted = not (last or step.only_explains) and (after_folds or needs_folds)
     return Node(
         **common,
         code=code,

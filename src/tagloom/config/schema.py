@@ -20,6 +20,11 @@ def _listed(value: Any) -> Any:
     return [] if value is None else value
 
 
+def _each(value: Any) -> Any:
+    """Let one text, which may hold commas, stand for a list of it."""
+    return [value] if isinstance(value, str) else value or []
+
+
 def _described(value: Any) -> Any:
     """Let `{word: phrase}`, alone or in a list, stand for `word=phrase`."""
     words = []
@@ -77,6 +82,8 @@ class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     only: Names
     ignore: Names
     group: str | None
+    rename: Annotated[dict[str, str], BeforeValidator(lambda value: value or {})]
+    strike: Annotated[list[str], BeforeValidator(_each)]
     seed: int = Field(ge=0, lt=2**31)
     evaluation: Evaluation
     sweep: Annotated[list[dict[str, Annotated[list[Any], BeforeValidator(_listed)]]], BeforeValidator(_grids)]

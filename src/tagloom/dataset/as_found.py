@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tagloom.config.recipes import chain_of
+from tagloom.config.loading import merge
+from tagloom.config.recipes import chain_of, concept_steps
 from tagloom.config.schema import Config
 from tagloom.dataset.collection import Collection
 from tagloom.errors import TagloomError, some
@@ -16,7 +17,7 @@ MANY = 6  # a label with fewer examples is no cause for folds
 
 
 def as_found(config: Config, collection: Collection) -> Config:
-    """Settle the words, the backbone, the methods that have anything to learn from, and whether folds are needed."""
+    """Settle the words, the backbone, the methods that can learn, their corrections, and whether folds are needed."""
     config, given, labels = config.model_copy(deep=True), collection.given, collection.labels
     config.words += words_of(collection.taught)
     examples, phrases = (
@@ -35,6 +36,9 @@ def as_found(config: Config, collection: Collection) -> Config:
         )
     if not given.examples.any() and labels.examples.max(initial=0) < ENOUGH_ANSWERS:
         _drop_methods_that_need_examples(config, collection)
+    for method in config.methods if collection.corrections else ():
+        corrected = {f"{step}.corrections": collection.corrections for step in concept_steps(config, method)}
+        config.recipes[method] = merge(config.recipes[method], corrected)
     config.evaluation.bursts = _needs_folds(collection)
     return config
 

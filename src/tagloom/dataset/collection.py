@@ -31,6 +31,8 @@ class Collection:
     unwanted: list[str] = field(default_factory=list)  # the labels that `only` and `ignore` leave out
     samples: dict[str, dict[str, Any]] = field(default_factory=dict)  # the record's fact `SAMPLES`
     taught: Taught = field(default_factory=dict)  # the labels that were begun in the app
+    corrections: dict[str, Any] = field(default_factory=dict)  # the fields of `Corrections`
+    waiting: list[str] = field(default_factory=list)  # the corrected concepts that no rule book has named yet
     notes: list[str] = field(default_factory=list)
     demo: bool = False
 

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from tagloom.config.recipes import concept_steps
 from tagloom.config.schema import Config
 from tagloom.dataset.bursts import find_bursts
 from tagloom.dataset.collection import Collection
@@ -17,8 +18,10 @@ from tagloom.inputs.demo import make_demo
 from tagloom.inputs.scan import Manifest, scan
 from tagloom.keywords.reading import take_keywords
 from tagloom.labels import NO, UNKNOWN, YES, Labels, lineage, namer
-from tagloom.pipeline.folders import HASHES, STATE
+from tagloom.pipeline.folders import HASHES, MODEL_FILE, STATE
+from tagloom.pipeline.model import Model
 from tagloom.record import tags
+from tagloom.record.corrections import Book, settle
 from tagloom.record.given import take_given
 from tagloom.record.reviews import take_reviews
 from tagloom.record.store import ANSWER, SAMPLES, open_record
@@ -50,7 +53,32 @@ def _gather(images: Path, source: Path | str | None, config: Config) -> Collecti
     if images.is_dir():
         collection.bursts = bursts_of(collection, config, config.out / STATE / "sketches.npz")
     collection.groups = joined_groups(collection)
+    _take_corrections(collection, config)
     return collection
+
+
+def _take_corrections(collection: Collection, config: Config) -> None:
+    if not (methods := [method for method in config.methods if concept_steps(config, method)]):
+        if config.strike or config.rename:
+            collection.notes.append(
+                "No method of this run has concepts, so `strike` and `rename` do nothing."
+            )
+        return
+
+    def open_book() -> Book:
+        files = filter(Path.is_file, (config.out / method / MODEL_FILE for method in reversed(methods)))
+        return Book(
+            model.estimators[k] for model in map(Model.load, files) if (k := model.step_of("concepts"))
+        )
+
+    with open_record(config.out) as record:
+        settled = settle(record, config.strike, config.rename, collection.verdicts.names, open_book)
+        record.commit()
+    collection.corrections, collection.waiting = settled[0].model_dump(mode="json"), settled[1]
+    if collection.waiting:
+        collection.notes.append(
+            f"Run again to correct these, now that there is a rule book: {some(map(repr, settled[1]))}."
+        )
 
 
 def bursts_of(collection: Collection, config: Config, memory: Path | None) -> dict[str, str]:

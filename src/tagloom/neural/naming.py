@@ -1,21 +1,24 @@
-"""Phrases for SigLIP's vectors, from a list of things that regions often show."""
+"""Phrases for SigLIP's vectors, from lists of what regions often show and of where."""
 
 from functools import cache
 
 import numpy as np
 
+from tagloom.learn.normalise import unit
 from tagloom.neural.checkpoints import Checkpoint
-from tagloom.neural.text import embed_text, listed
+from tagloom.neural.text import listed, remembered_words
+
+THINGS, SURROUNDINGS = "phrases.txt", "surroundings.txt"
+PROMPTS = {THINGS: "a close-up photo of {}.", SURROUNDINGS: "a photo taken {}."}
 
 
-def nearest_phrases(vectors: np.ndarray, checkpoint: Checkpoint) -> list[str]:
+def nearest_phrases(vectors: np.ndarray, checkpoint: Checkpoint, file: str) -> list[str]:
     """Return each vector's most similar phrase, with a penalty on phrases similar to all the vectors."""
-    phrases, embedded = _phrases(checkpoint)
-    fit = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)) @ embedded.T
-    return [phrases[best] for best in (fit - 0.7 * fit.mean(axis=0)).argmax(axis=1)]
+    fit, phrases = unit(vectors) @ embed_phrases(checkpoint, file).T, listed(file)
+    return [phrases[best] for best in (fit - 0.5 * fit.mean(axis=0)).argmax(axis=1)]
 
 
 @cache
-def _phrases(checkpoint: Checkpoint) -> tuple[list[str], np.ndarray]:
-    phrases = listed("phrases.txt")
-    return phrases, embed_text([f"a close-up photo of {phrase}" for phrase in phrases], checkpoint)
+def embed_phrases(checkpoint: Checkpoint, file: str) -> np.ndarray:
+    """Return the vectors of one of the lists."""
+    return remembered_words(listed(file), checkpoint, PROMPTS[file])

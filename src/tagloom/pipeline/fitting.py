@@ -79,7 +79,8 @@ def fit_step(sources: Results, name: str, training: Training) -> dict[str, Any]:
         except NothingLearnedError:
             return None
 
-    model = fitted([batch[read] for read in node.reads], labels)
+    model = fitted(inputs := [batch[read] for read in node.reads], labels)
+    node.instance.describe(model, labels, *inputs)
     count = training.folds.max() + 1 if node.cross_fitted else 0
     result = summary(model) | {"folds": [without(fold) for fold in range(count)]}
     if _leaves_one_out(node):

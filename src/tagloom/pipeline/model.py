@@ -21,7 +21,7 @@ from tagloom.pipeline.upgrades import upgrade_steps
 from tagloom.search.index import Index
 from tagloom.sharing import name_only
 
-FORMAT = 4
+FORMAT = 5
 BATCH = 200
 
 

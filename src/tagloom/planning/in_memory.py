@@ -51,6 +51,8 @@ def fit_model(
     )
     if describes_faces(chain_of(config, method)) or not files:
         raise TagloomError("Give some labelled images, and a method that learns from labels.")
+    if config.strike or config.rename:
+        raise TagloomError("`strike` and `rename` name the concepts of an output folder, so they need a run.")
     manifest, said = (
         Manifest(Path(os.path.commonpath([file.parent for file in files]))),
         Annotations("the labels"),

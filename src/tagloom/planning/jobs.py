@@ -64,6 +64,7 @@ class Plan(BaseModel):
     prefix: str | None  # how Snakemake is to spell the output folder, or None if it is to work in it
     jobs: dict[str, Job] = {}
     verify_cache: bool = False  # read artifacts whole to find damage, and not just their headers
+    incomplete: bool = False  # some corrections can be applied only by a run after this one
     kept: dict[Path, dict[str, Any]] = Field(default={}, exclude=True)
     shards: dict[Path, dict[str, Path]] = Field(default={}, exclude=True)
 

@@ -52,6 +52,7 @@ def start(
         seconds, config = time.perf_counter() - started, config if faces else as_found(config, collection)
         chains = {method: chain_of(config, method) for method in config.methods}
         (FacesPlanner if faces else TaggingPlanner)(plan, config, collection).add_run(chains, seconds)
+        plan.incomplete = bool(collection.waiting)
         claim(plan, config)
         register(plan)
         after_scan()

@@ -24,6 +24,7 @@ STEPS = {
     "kernel-ridge": "kernel_ridge:KernelRidge",
     "landmark-table": "landmark_table:LandmarkTable",
     "landmarks": "landmarks:Landmarks",
+    "locate": "locate:Locate",
     "measure-faces": "measure_faces:MeasureFaces",
     "mine-rules": "mine_rules:MineRules",
     "normalise": "normalise:Normalise",

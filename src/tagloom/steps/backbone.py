@@ -8,10 +8,11 @@ from pydantic import Field, model_validator
 from tagloom.neural.backbones import TOKENS, load_backbone
 from tagloom.neural.regions import group_patches
 from tagloom.steps.base import ImageStep
+from tagloom.vision.looks import looks_of
 
 
 class Backbone(ImageStep):
-    """One pass gives the image's `vector`, a map of `regions`, and the `region_vectors`.
+    """One pass gives the image's `vector`, a map of `regions`, the `region_vectors`, and its patches' `looks`.
 
     With `patches`, it also gives every token under that name, and its centre in `places`.
     """
@@ -34,7 +35,13 @@ class Backbone(ImageStep):
         return self
 
     def output_names(self) -> tuple[str, ...]:
-        return ("vector", "regions", "region_vectors", *(("patches", "places") if self.patches else ()))
+        return (
+            "vector",
+            "regions",
+            "region_vectors",
+            "looks",
+            *(("patches", "places") if self.patches else ()),
+        )
 
     def prepare(self) -> None:
         for network in load_backbone(self.backbone, self.int8, self.tokens).networks:
@@ -51,6 +58,7 @@ class Backbone(ImageStep):
         masks = regions.ravel() == np.arange(regions.max() + 1)[:, None]
         pooled = backbone.pool(patches.reshape(regions.size, -1), masks)
         outputs = {"vector": vector, "regions": regions, "region_vectors": pooled.astype(np.float16)}
+        outputs["looks"] = looks_of(image, *regions.shape)
         if self.patches:
             outputs["patches"] = patches.reshape(regions.size, -1).astype(np.float16)
             outputs["places"] = (np.indices(regions.shape).reshape(2, -1).T + 0.5) / regions.shape

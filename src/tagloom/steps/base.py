@@ -42,6 +42,10 @@ class Step(BaseModel):
         """Whether the step has anything to add under these settings. If not, it is left out."""
         return True
 
+    def completed(self, reads: list[str]) -> list[str]:
+        """Add to what a recipe has the step read anything that follows from it."""
+        return reads
+
     def prepare(self) -> None:
         """Fetch what the step needs. Called once, before any job starts."""
 
@@ -93,6 +97,8 @@ class FittedStep(Step):
     costly: ClassVar[bool] = False
     # It is fitted on what its inputs give for each image when fitted without that image.
     fits_on_held_out: ClassVar[bool] = False
+    # No step reads it. It belongs to a method wherever what it reads is there.
+    only_explains: ClassVar[bool] = False
     # Its fit is given every core from this many training images.
     threaded_from: ClassVar[int] = 1000
     # It is fitted on at most this many of the training images, evenly drawn.
@@ -107,6 +113,9 @@ class FittedStep(Step):
     def fit(self, model: Any, labels: Any, *inputs: Any, **_: Any) -> None:
         """Fit the estimator in place. `labels` is a `Labels`, with a row for each image in the inputs."""
         model.fit(*inputs, labels.matrix if self.supervised else None)
+
+    def describe(self, model: Any, labels: Any, *inputs: Any, **_: Any) -> None:
+        """Add to a fitted estimator what only people read, such as names. A fold's estimator goes without."""
 
     def apply(self, model: Any, *inputs: Any, **_: Any) -> Column | dict[str, Column]:
         """Return the result for some images."""

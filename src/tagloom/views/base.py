@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from tagloom.pipeline.batch import Batch
     from tagloom.pipeline.model import Model
 
+SLIGHT = 0.05  # a rule that adds fewer points is not worth telling of
+
 
 @dataclass
 class Picture:
@@ -30,6 +32,7 @@ class Term:
     degree: float | None = None
     place: Picture | None = None
     examples: list[Picture] = field(default_factory=list)
+    setting: bool = False  # it is about the surroundings of the label's thing
     cites: int | None = None  # the number of the topic or blob that it is about
 
 

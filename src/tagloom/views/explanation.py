@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
+from tagloom.errors import counted
 from tagloom.learn.calibration.doubts import HELD_BACK
 from tagloom.pipeline.batch import Batch
 from tagloom.pipeline.chain import FINAL
 from tagloom.pipeline.model import Model, veto
 from tagloom.views import views_of
-from tagloom.views.base import Reason
+from tagloom.views.base import SLIGHT, Reason
+from tagloom.views.where import Where, pointing_step
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Explanation:
     base: float | None
     reasons: list[Reason]
     source: str | None = None  # as in tags.parquet, for a photo of the run
+    mask: np.ndarray | None = None  # where the label's thing is, once `Explainer.point` has said so
 
 
 class Outcome(NamedTuple):
@@ -61,7 +65,9 @@ class Explainer:
             if evidence.base is not None and {view.name} == sources:
                 slope = float(decider.slopes_[label, 0])
                 base = slope * evidence.base + float(decider.intercepts_[label])
-                evidence.reasons = [replace(r, weight=slope * r.weight) for r in evidence.reasons]
+                evidence.reasons = _worth_telling(
+                    [replace(r, weight=slope * r.weight) for r in evidence.reasons]
+                )
             reasons += evidence.reasons
         score, kept, origin = self._outcome(row, label)
         if origin == "rejected" and not score:
@@ -78,6 +84,17 @@ class Explainer:
             reasons.append(Reason(why, 0))
         return Explanation(self.model.labels[label], score, kept, base, reasons, origin)
 
+    def point(self, row: int, file: Path, explanations: list[Explanation]) -> None:
+        """Give explanations their masks. A method that has not learned to point shows its top reason's place."""
+        where = Where(self.model, self.batch.images[row], file) if pointing_step(self.model) else None
+        for why in explanations:
+            places = (term.place.mask for reason in why.reasons for term in reason.terms if term.place)
+            why.mask = (
+                where.mask(self.model.labels.index(why.label))
+                if where
+                else next((mask for mask in places if mask is not None), np.ones((1, 1), bool))
+            )
+
     def _why_not(self, label: int, score: float) -> str:
         """Say why a likely tag was not kept."""
         decider = self.model.estimators[FINAL]
@@ -92,3 +109,12 @@ class Explainer:
     def _outcome(self, row: int, label: int) -> Outcome:
         score, kept = (self.batch[f"{FINAL}.{output}"][row, label] for output in ("score", "kept"))
         return self._outcomes.get(self.model.labels[label], Outcome(float(score), bool(kept), None))
+
+
+def _worth_telling(reasons: list[Reason]) -> list[Reason]:
+    """Put the rules that add next to nothing together."""
+    slight = [points for reason in reasons if abs(points := reason.weight * reason.degree) < SLIGHT]
+    rest = (
+        [Reason(f"{counted(len(slight), 'rule')} that it barely meets", sum(slight))] if any(slight) else []
+    )
+    return [reason for reason in reasons if abs(reason.weight * reason.degree) >= SLIGHT] + rest

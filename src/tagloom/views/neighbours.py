@@ -33,8 +33,11 @@ class NeighboursView(View):
         for best in np.argsort(-shares, kind="stable")[:SHOWN]:
             if shares[best] > 0 and likeness[near[best]] >= ALIKE:
                 image = images[model.point_rows_[near[best]]]
-                text = f"it looks like {self.model.examples[image]} (likeness {likeness[near[best]]:.2f})"
-                reasons.append(Reason(text, float(shares[best]), terms=[Term("", examples=[Picture(image)])]))
+                name = self.model.examples[image]
+                text = f"it looks like {name} (likeness {likeness[near[best]]:.2f})"
+                reasons.append(
+                    Reason(text, float(shares[best]), terms=[Term(name, examples=[Picture(image)])])
+                )
         if fading < 0.9:
             reasons.append(
                 Reason(

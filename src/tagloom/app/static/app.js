@@ -13,7 +13,7 @@ async function act(page, values, element) {
   const reply = await post(page, values);
   if (reply.changes?.length) remember(reply.changes);
   if (element.id === "picked") pick([]);
-  if (element.dataset.photo) location.reload();
+  if (element.dataset.photo || reply.reload) location.reload();
   else if (reply.go === "keywords") location.replace(reply.go);
   else if (reply.go) location.assign(reply.go);
 }
@@ -37,7 +37,14 @@ async function leave(link) {
   location.assign(address);
 }
 
+function enlarge(address) {
+  const dialog = document.getElementById("enlarged");
+  dialog.replaceChildren(Object.assign(new Image(), { src: address, alt: "The photo, with the region outlined" }));
+  dialog.showModal();
+}
+
 function clicked(event) {
+  event.target.closest("dialog")?.close();
   const control = event.target.closest("button, a[data-key]"), tile = control?.closest("li");
   if (!control || event.ctrlKey || event.metaKey) return;
   const { say: answer, rest, instead, tick, post: page } = control.dataset;
@@ -48,6 +55,7 @@ function clicked(event) {
     return say([tile], answerOf(tile) === answer ? "" : answer);
   }
   if (instead) return say([tile], "no", [{ photo: tile.dataset.photo, label: instead, answer: "yes", before: "" }]);
+  if (control.dataset.enlarge) return enlarge(control.dataset.enlarge);
   if (rest) return sayRest(control);
   if (page) return act(page, control.name ? { [control.name]: control.value } : {}, control);
   if (control.matches("#toast button")) return undo();
@@ -97,7 +105,7 @@ function pressed(event) {
     if (answer) tile.nextElementSibling?.focus();
   } else if (letter === "p" && tile?.querySelector("[data-pick]")) togglePick(tile);
   else if (letter === "Enter" && event.target === tile) tile.querySelector("[data-open]").click();
-  else if (letter === "Escape" && document.getElementById("large") && !document.querySelector(":popover-open")) history.back();
+  else if (letter === "Escape" && document.getElementById("large") && !document.querySelector(":popover-open, dialog[open]")) history.back();
   else if (letter === "/") document.getElementById("search").select();
   else if (letter === "?") document.getElementById("keys").togglePopover();
   else return;

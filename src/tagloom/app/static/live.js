@@ -31,7 +31,7 @@ async function refresh() {
   document.body.dataset.version = page.body.dataset.version;
   for (const fresh of all("[data-live]", page)) {
     const old = document.getElementById(fresh.id);
-    if (!old || old.outerHTML === fresh.outerHTML) continue;
+    if (!old || old.outerHTML === fresh.outerHTML || old.querySelector("details[open] form")) continue;
     const focused = all("a, button", old).indexOf(document.activeElement);
     old.replaceWith(fresh);
     all("a, button", fresh)[focused]?.focus();

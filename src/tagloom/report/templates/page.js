@@ -7,3 +7,14 @@ for (const box of document.querySelectorAll("[data-filter]")) {
     }
   });
 }
+
+// A click or Enter enlarges a small picture, and the next puts it away.
+const enlarged = document.body.appendChild(document.createElement("dialog"));
+function enlarge({ target }) {
+  if (enlarged.open) return enlarged.close();
+  if (!target.matches(".tile") || target.closest("a")) return;
+  enlarged.replaceChildren(target.cloneNode());
+  enlarged.showModal();
+}
+addEventListener("click", enlarge);
+addEventListener("keydown", event => event.key === "Enter" && enlarge(event));
