@@ -63,7 +63,7 @@ def samples(source, work):
     predictions = {photo: {"Birds > Heron": 1.0} for photo in manifest.copies}
     for embed in (False, True):
         (out := work / f"out-{embed}").mkdir()
-        writer = syncing.write(out, photos, predictions, ["Birds > Heron"], syncing.Choice(), embed, False)
+        writer = syncing.write(out, [photos], predictions, ["Birds > Heron"], syncing.Choice(), embed, False)
         written = exiftool(photos)
         seen = sum(
             "Birds|Heron" in str(written[edit.file].get("XMP-lr:HierarchicalSubject"))

@@ -66,7 +66,7 @@ class Desk:
     def write(self, embed=False, dry_run=False, **choice):
         predictions, names = syncing.read_predictions(self.results), Index(self.results).labels
         return syncing.write(
-            self.out, self.photos, predictions, names, syncing.Choice(**choice), embed, dry_run
+            self.out, [self.photos], predictions, names, syncing.Choice(**choice), embed, dry_run
         )
 
     def undo(self, embed=False, dry_run=False):

@@ -252,7 +252,7 @@ def replace(old, new):
 
 os.replace = replace
 if sys.argv[3] == "write":
-    syncing.write(out, photos, syncing.read_predictions(out / "method"), ["sky"], syncing.Choice(), True, False)
+    syncing.write(out, [photos], syncing.read_predictions(out / "method"), ["sky"], syncing.Choice(), True, False)
 syncing.undo(out, photos, False, False)
 """
 

@@ -26,8 +26,9 @@ from photo_programs import (
 )
 
 from tagloom import TagloomError, read_image
-from tagloom.inputs.label_sources import from_file
+from tagloom.inputs.label_sources import from_table
 from tagloom.inputs.scan import scan
+from tagloom.inputs.tables import read_table
 
 DARKTABLE = """<?xml version="1.0" encoding="UTF-8"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
@@ -353,7 +354,7 @@ def test_raw_is_read_from_its_preview_and_a_twin_is_one_photo(desk, exiftool):
     assert list(manifest.ids)[:5] == ["a.jpg", "b.jpg", "c.tif", "d.png", "e.DNG"]
     assert keywords(desk) == {"a.jpg": {"raw"}}
     (desk.out / "l.csv").write_text("image,labels\na.dng,sky\n")
-    assert list(from_file(desk.out / "l.csv", manifest.ids, manifest.twins).said) == ["a.jpg"]
+    assert list(from_table(read_table(desk.out / "l.csv"), manifest.ids, manifest.twins).said) == ["a.jpg"]
     desk.run({"a.jpg": ["sky"], "e.DNG": ["sky"]})
     assert files(desk.write(dry_run=True)) == ["a.dng.xmp", "a.jpg.xmp", "e.DNG.xmp"]
     assert files(desk.write(embed=True)) == ["a.jpg", "a.dng", "a.dng.xmp", "e.DNG"]

@@ -6,8 +6,8 @@ import pytest
 
 from tagloom import TagloomError
 from tagloom.inputs.annotations import MAX_LABELS, Annotations
-from tagloom.inputs.label_sources import from_file, from_folders
-from tagloom.inputs.tables import write_csv
+from tagloom.inputs.label_sources import from_folders, from_table
+from tagloom.inputs.tables import read_table, write_csv
 from tagloom.labels import NO, UNKNOWN, YES
 
 IMAGES = ["one/a.jpg", "one/b.jpg", "two/café.jpg", "two/d.jpg"]
@@ -27,7 +27,7 @@ def yeses(annotations):
 def read(tmp_path):
     def read(content, images=IMAGES):
         (tmp_path / "labels.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return from_file(tmp_path / "labels.csv", images)
+        return from_table(read_table(tmp_path / "labels.csv"), images)
 
     return read
 
@@ -71,7 +71,7 @@ def test_same_as_the_clean_file(read, name):
 @pytest.mark.parametrize(("suffix", "write"), [("xlsx", "to_excel"), ("parquet", "to_parquet")])
 def test_workbooks_and_parquet(tmp_path, suffix, write):
     getattr(pd.read_csv(io.StringIO(CLEAN)), write)(tmp_path / f"l.{suffix}", index=False)
-    assert yeses(from_file(tmp_path / f"l.{suffix}", IMAGES)) == EXPECTED
+    assert yeses(from_table(read_table(tmp_path / f"l.{suffix}"), IMAGES)) == EXPECTED
 
 
 def test_text_stays_text_and_reads_back(tmp_path):
@@ -81,7 +81,9 @@ def test_text_stays_text_and_reads_back(tmp_path):
         tmp_path / "l.csv", ["image", "labels"], [(i[:5], k) for i, k in zip(images, labels, strict=True)]
     )
     assert ",'=1+1" in (tmp_path / "l.csv").read_text(encoding="utf-8")
-    assert list(yeses(from_file(tmp_path / "l.csv", images)).values()) == [{label} for label in labels]
+    assert list(yeses(from_table(read_table(tmp_path / "l.csv"), images)).values()) == [
+        {label} for label in labels
+    ]
 
 
 def test_spellings_are_merged_with_a_note(read):
@@ -168,7 +170,7 @@ def test_class_folders():
 )
 def test_a_written_out_list_is_its_labels(tmp_path, cell, labels):
     write_csv(tmp_path / "l.csv", ["image", "labels"], [("one/a.jpg", cell)])
-    annotations = from_file(tmp_path / "l.csv", IMAGES)
+    annotations = from_table(read_table(tmp_path / "l.csv"), IMAGES)
     assert set(annotations.said.get("one/a.jpg", ())) == labels
     assert not annotations.notes
 
@@ -233,7 +235,9 @@ def test_a_workbook_keeps_the_noughts_that_it_shows(tmp_path):
     book.active.append([12, 7])
     book.active["A2"].number_format, book.active["B2"].number_format = "00000", "000"
     book.save(tmp_path / "l.xlsx")
-    assert from_file(tmp_path / "l.xlsx", ["00012.jpg", "12.jpg"]).said == {"00012.jpg": {"007": YES}}
+    assert from_table(read_table(tmp_path / "l.xlsx"), ["00012.jpg", "12.jpg"]).said == {
+        "00012.jpg": {"007": YES}
+    }
 
 
 def test_labels_are_limited():

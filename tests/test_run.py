@@ -15,7 +15,8 @@ from tagloom import Model
 from tagloom.cli import main
 from tagloom.config.loading import load_config
 from tagloom.inputs.demo import make_demo
-from tagloom.inputs.label_sources import from_file
+from tagloom.inputs.label_sources import from_table
+from tagloom.inputs.tables import read_table
 
 METHODS = load_config().methods
 
@@ -34,7 +35,7 @@ def test_the_unlabelled_images_get_their_true_labels(finished, tmp_path):
     new = truth.keys() - given.keys()
     assert sum(found[image] == truth[image] for image in new) >= len(new) - 3
     assert all(not found[image] & given[image] for image in found.keys() - new)
-    assert set(from_file(finished / "out/tags.csv", truth).said) >= new
+    assert set(from_table(read_table(finished / "out/tags.csv"), truth).said) >= new
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -26,13 +26,14 @@ def check_config(config: Config) -> bool:
             "Faces are described in a run of their own, with no sweep: tagloom faces IMAGES --out DIR"
         )
     phrases_of(config.words, [])
-    if config.group is not None and not isinstance(config.labels, Path):
-        raise TagloomError("--group names a column of the label file, so it needs --labels FILE.")
+    for option, column in (("--group", config.group), ("--label-column", config.label_column)):
+        if column is not None and not isinstance(config.labels, Path):
+            raise TagloomError(f"{option} names a column of the label file, so it needs --labels FILE.")
     if set("{}") & set(str(config.cache)):
         raise TagloomError(f"Snakemake cannot use a cache path with braces: {config.cache}")
     _check_paths(config)
 
-    tabled = config.images is not None and is_table(config.images)
+    tabled = any(map(is_table, config.folders))
     for method, chain in chains.items():
         if any(node.instance.reads_table != tabled for node in chain.values() if IMAGE in node.reads):
             given, wanted = ("a table", "pictures") if tabled else ("a folder", "a table")
@@ -44,16 +45,21 @@ def check_config(config: Config) -> bool:
 
 
 def _check_paths(config: Config) -> None:
-    if config.images is None:
-        if config.labels is not None:
-            raise TagloomError("Labels were given, but no images folder.")
-    elif not (config.images.is_dir() or is_table(config.images)):
-        problem = "is neither a folder nor a table" if config.images.exists() else "does not exist"
-        moved = " If it has moved, give its new place to `tagloom run`, with the same --out."
+    if config.images is None and config.labels is not None:
+        raise TagloomError("Labels were given, but no images folder.")
+    for images in config.folders:
+        if not images.exists():
+            moved = " If it has moved, give its new place to `tagloom run`, with the same --out."
+            raise TagloomError(
+                f"The images folder {images} does not exist.{moved if (config.out / STATE).is_dir() else ''}"
+            )
+        if not images.is_dir() and len(config.folders) > 1:
+            raise TagloomError(
+                f"Several IMAGES must all be folders, and {images} is not. Labels go after --labels."
+            )
+        if not (images.is_dir() or is_table(images)):
+            raise TagloomError(f"The images folder {images} is neither a folder nor a table.")
+    if isinstance(config.labels, Path) and not config.labels.exists():
         raise TagloomError(
-            f"The images folder {config.images} {problem}.{moved if (config.out / STATE).is_dir() else ''}"
-        )
-    elif isinstance(config.labels, Path) and not config.labels.is_file():
-        raise TagloomError(
-            f"The label file {config.labels} does not exist. Give a file, `folders` or `keywords`."
+            f"The label file {config.labels} does not exist. Give a file, a data set's folder, `folders` or `keywords`."
         )

@@ -13,7 +13,7 @@ from tagloom.steps import STEPS, step_class
 from tagloom.steps.base import FittedStep, ImageStep, Step
 
 # A step that has a setting of one of these names takes the run's value, unless it is given its own.
-SHARED_SETTINGS = ("backbone", "int8", "tokens", "seed", "task", "words", "precision")
+SHARED_SETTINGS = ("backbone", "int8", "tokens", "device", "batch", "seed", "task", "words", "precision")
 
 
 def recipe_of(config: Config, method: str, via: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def chain_of(config: Config, method: str) -> Chain:
     recipe = recipe_of(config, method)
     removed = {name for name, entry in recipe.items() if entry is None}
     recipe = {name: entry for name, entry in recipe.items() if name not in removed}
-    if config.images is not None and is_table(config.images):
+    if any(map(is_table, config.folders)):
         recipe = {name: _on_table(entry) for name, entry in recipe.items()}
     steps = {name: _step(config, recipe, method, name) for name in recipe}
     chain: Chain = {}

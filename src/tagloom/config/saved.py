@@ -55,9 +55,11 @@ def saved_config(out: Path) -> Config:
     was, config.out = config.out, place(out)
 
     def moved(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(moved, value))
         inside = isinstance(value, Path) and value.is_relative_to(was)
         return config.out / value.relative_to(was) if inside else value
 
     config.images, config.labels, config.cache = map(moved, (config.images, config.labels, config.cache))
-    config.evaluation.references = list(map(moved, config.evaluation.references))
+    config.evaluation.references = moved(config.evaluation.references)
     return config

@@ -25,6 +25,12 @@ def _each(value: Any) -> Any:
     return [value] if isinstance(value, str) else value or []
 
 
+def _one_or_several(value: Any) -> Any:
+    """Return places. A list of one stands for its item."""
+    places = list(map(place, value if isinstance(value, list | tuple) else [value] * (value is not None)))
+    return places if len(places) > 1 else next(iter(places), None)
+
+
 def _described(value: Any) -> Any:
     """Let `{word: phrase}`, alone or in a list, stand for `word=phrase`."""
     words = []
@@ -67,7 +73,7 @@ class Evaluation(BaseModel, extra="forbid"):
 class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     """Every setting of a run. `recipes` gathers the top-level keys that define methods."""
 
-    images: Place | None
+    images: Annotated[list[Path] | Path | None, BeforeValidator(_one_or_several)]
     labels: Literal["folders", "keywords"] | Place | None = Field(union_mode="left_to_right")
     reviews: Places
     out: Place
@@ -75,12 +81,15 @@ class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     methods: Names = Field(min_length=1)
     task: Literal["auto", "tagging", "classification"]
     precision: Annotated[float, BeforeValidator(_share), Field(gt=0, lt=1)] | None
-    backbone: Literal["auto", "fast", "accurate", "google/siglip-base-patch16-224"]
+    backbone: str
     int8: bool
     tokens: int = Field(ge=36, le=1000)
+    device: str
+    batch: int = Field(ge=1, le=1024)
     words: Annotated[Names, BeforeValidator(_described)]
     only: Names
     ignore: Names
+    label_column: str | None
     group: str | None
     rename: Annotated[dict[str, str], BeforeValidator(lambda value: value or {})]
     strike: Annotated[list[str], BeforeValidator(_each)]
@@ -88,3 +97,8 @@ class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     evaluation: Evaluation
     sweep: Annotated[list[dict[str, Annotated[list[Any], BeforeValidator(_listed)]]], BeforeValidator(_grids)]
     recipes: dict[str, dict[str, Any]]
+
+    @property
+    def folders(self) -> list[Path]:
+        """`images` as a list."""
+        return [self.images] if isinstance(self.images, Path) else self.images or []

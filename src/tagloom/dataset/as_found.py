@@ -8,7 +8,7 @@ from tagloom.config.schema import Config
 from tagloom.dataset.collection import Collection
 from tagloom.errors import TagloomError, some
 from tagloom.evidence import FEW_EXAMPLES
-from tagloom.neural.checkpoints import reads_text
+from tagloom.neural.registry import reads_text
 from tagloom.record.teaching import words_of
 from tagloom.typed_words import phrases_of
 

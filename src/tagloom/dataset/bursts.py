@@ -76,19 +76,24 @@ def _links(images: list[str], times: np.ndarray, layouts: np.ndarray) -> Iterato
                 yield -strength, images[part.start + row], images[others.start + other]
 
 
-def _sketch(file: Path) -> tuple[float, np.ndarray]:
-    """When the picture was taken (NaN if unknown), and its layout as seen through each of `WINDOWS`."""
-    taken, small = np.nan, np.zeros((32, 32, 3), np.float32)
+def time_taken(file: Path) -> float:
+    """Return when a picture was taken, in seconds, or NaN if that is unknown."""
     with (
         suppress(OSError, ValueError, KeyError, TypeError, Image.DecompressionBombError),
         Image.open(file, formats=FORMATS) as image,
     ):
         stamp = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
-        taken = (datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S") - datetime(2000, 1, 1)).total_seconds()
+        return (datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S") - datetime(2000, 1, 1)).total_seconds()
+    return np.nan
+
+
+def _sketch(file: Path) -> tuple[float, np.ndarray]:
+    """When the picture was taken, and its layout as seen through each of `WINDOWS`."""
+    small = np.zeros((32, 32, 3), np.float32)
     with suppress(OSError, TagloomError):
         small = to_lab(cv2.resize(read_image(file, 96), (32, 32), interpolation=cv2.INTER_AREA))
     # Broad gradients, and bands of sky over ground, are common to many scenes and are taken out.
     detail = cv2.GaussianBlur(small, (0, 0), 1.6) - cv2.GaussianBlur(small, (0, 0), 4)
     layouts = np.array([detail[y : y + 22 : 3, x : x + 22 : 3] for y, x in WINDOWS])
     layouts -= 0.8 * layouts.mean(axis=2, keepdims=True)
-    return taken, unit((layouts * [1, 2, 2]).reshape(len(WINDOWS), -1)).astype(np.float16)
+    return time_taken(file), unit((layouts * [1, 2, 2]).reshape(len(WINDOWS), -1)).astype(np.float16)

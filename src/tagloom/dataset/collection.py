@@ -98,6 +98,7 @@ class Collection:
             "root": str(self.manifest.root),
             "ids": self.manifest.ids,
             "skipped": self.manifest.skipped,
+            "tops": self.manifest.tops,
         }
         return {f.name: getattr(self, f.name) for f in fields(self)} | {
             "manifest": manifest,

@@ -31,26 +31,25 @@ from tagloom.typed_words import chosen_labels, phrases_of
 
 def gather_unlabelled(config: Config) -> Collection:
     """Scan images for a method that needs no labels."""
-    assert config.images is not None
     nothing = Labels([], [], np.zeros((0, 0), np.int8))
-    return Collection(scan(config.images, config.out / HASHES), nothing, nothing, "faces")
+    return Collection(scan(config.folders, config.out / HASHES), nothing, nothing, "faces")
 
 
 def gather(config: Config) -> Collection:
     """Scan the user's images or, if there are none, make and scan the demo."""
     if config.images is not None:
-        return _gather(config.images, config.labels, config)
+        return _gather(config.folders, config.labels, config)
     with TemporaryDirectory() as elsewhere:
         if not ((demo := config.out / "demo") / "labels.csv").exists():
             demo = Path(elsewhere) if DRY.get() else demo
             with changing_nothing(False):
                 make_demo(demo)
-        return replace(_gather(demo / "images", demo / "labels.csv", config), demo=True)
+        return replace(_gather([demo / "images"], demo / "labels.csv", config), demo=True)
 
 
-def _gather(images: Path, source: Path | str | None, config: Config) -> Collection:
+def _gather(images: list[Path], source: Path | str | None, config: Config) -> Collection:
     collection = take_statements(scan(images, config.out / HASHES), source, config)
-    if images.is_dir():
+    if collection.manifest.root.is_dir():
         collection.bursts = bursts_of(collection, config, config.out / STATE / "sketches.npz")
     collection.groups = joined_groups(collection)
     _take_corrections(collection, config)
@@ -118,7 +117,7 @@ def take_statements(manifest: Manifest, source: Path | str | None, config: Confi
         record.commit()  # the app's answers need not wait while keywords are read
         notes += take_keywords(record, config.out, manifest, everywhere=source == "keywords")
         record.commit()
-        said = take_given(record, source, manifest, config.group)
+        said = take_given(record, source, manifest, config.group, config.label_column)
         given = said.labels()
         if source is not None and not (given.examples.any() or config.words):
             raise TagloomError(

@@ -54,7 +54,8 @@ def values_by_line(
     if not columns or (rest and len(columns) < 2):
         mixed = f", and these columns hold more than 0 and 1: {some(rest)}" if rest else ""
         raise TagloomError(
-            f"{table.path} has no column named 'labels'{mixed}. Add one, or give a 0/1 column for each label."
+            f"{table.path} has no column named 'labels'{mixed}. Name yours with --label-column, or give a 0/1 "
+            "column for each label."
         )
     ticks = not any(tally(table, j)[NO] for j in columns)
     values: dict[int, dict[str, int]] = {line: {} for line in lines}

@@ -2,28 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
 
 from tagloom.errors import TagloomError, some, suggest
 from tagloom.inputs.annotations import SIDES, Annotations, tidy_label
 from tagloom.inputs.label_cells import labels_by_cell
 from tagloom.inputs.label_columns import flag_at, tally, values_by_line
 from tagloom.inputs.matching import Matcher
-from tagloom.inputs.tables import IMAGE_HEADERS, LABEL_HEADERS, Table, read_table, row_key
+from tagloom.inputs.tables import IMAGE_HEADERS, LABEL_HEADERS, Table, row_key
 from tagloom.labels import LEVEL, NO, SEPARATOR, YES
 
 ANSWER_HEADERS = ("answer", "present", "value")
 UNLABELLED_FOLDERS = {"unlabelled", "unlabeled"}
 
 
-def from_folders(images: Iterable[str]) -> Annotations:
+def from_folders(images: Collection[str], tops: Collection[str] = ()) -> Annotations:
     """An image's folder is its label, and nested folders are a hierarchy.
 
-    Top folders named train and test are a split. Images in the root or in `unlabelled` have none.
+    Top folders named train and test are a split. Images in the root or in `unlabelled` have none. Where the
+    collection is several `tops`, one counts as a folder only if it is a split or has no folders within it.
     """
-    annotations = Annotations("the class folders")
+    annotations, skipped = Annotations("the class folders"), dict[str, int]()
+    for top in tops:
+        own = [image for image in images if image.startswith(f"{top}/")]
+        depth, name = top.count("/") + 1, top.rpartition("/")[2].casefold()
+        counts = name in SIDES or all(image.count("/") == depth for image in own)
+        skipped |= dict.fromkeys(own, depth - counts)
     for image in images:
-        folders = image.split("/")[:-1]
+        folders = image.split("/")[skipped.get(image, 0) : -1]
         if folders and folders[0].casefold() in UNLABELLED_FOLDERS:
             continue
         if folders and folders[0].casefold() in SIDES and len(folders) > 1:
@@ -34,22 +39,24 @@ def from_folders(images: Iterable[str]) -> Annotations:
     return annotations
 
 
-def from_file(
-    path: Path,
+def from_table(
+    table: Table,
     images: Iterable[str],
     twins: Mapping[str, list[str]] | None = None,
     bound: Mapping[str, list[str]] | None = None,
     group: str | None = None,
+    column: str | None = None,
 ) -> Annotations:
     """Read labels given in one cell, in one row each, or in one 0/1 column each.
 
     A row may name one of an image's RAW `twins`. `bound` says, for rows that were read before, where
     the photo that each meant is now. Such a row follows its photo, unless the file has the new name too.
-    `group` names a column whose images must stay on one side of every split.
+    `group` names a column whose images must stay on one side of every split, and `column` the only one
+    that holds labels.
     """
-    table = read_table(path)
+    path = table.path
     at_image, at_split = table.column(IMAGE_HEADERS) or 0, table.column(["split"])
-    at_group = None if group is None else _group_column(table, group)
+    at_group = None if group is None else _named_column(table, group)
     typed = {line: row[at_image] for line, row in table.rows.items()}
     keys = {} if bound is None else {line: row_key(row) for line, row in table.rows.items()}
     places = {line: bound[key] for line, key in keys.items() if bound and key in bound}
@@ -63,7 +70,7 @@ def from_file(
         notes.append(f"{len(blank)} of the rows in {path.name} name no image, on lines: {some(blank)}.")
     image_on = {line: matched[name] for line, name in (typed | moved).items() if name in matched}
     named = [j for j, name in enumerate(table.header) if name and j not in (at_image, at_split, at_group)]
-    values, doubts = _values(table, named, image_on)
+    values, doubts = _values(table, named, image_on, column)
 
     annotations = Annotations(path.name, notes=notes + doubts)
     annotations.rows = {key: image_on[line] for line, key in keys.items() if line in image_on}
@@ -88,10 +95,10 @@ def from_file(
     return annotations
 
 
-def _group_column(table: Table, name: str) -> int:
+def _named_column(table: Table, name: str) -> int:
     header = [tidy_label(cell).casefold() for cell in table.header]
     if tidy_label(name).casefold() not in header:
-        raise TagloomError(f"{table.path} has no column {name!r} to group by. {suggest(name, table.header)}")
+        raise TagloomError(f"{table.path} has no column {name!r}. {suggest(name, table.header)}")
     return header.index(tidy_label(name).casefold())
 
 
@@ -113,12 +120,14 @@ def _moved(typed: dict[int, str], places: dict[int, list[str]], matcher: Matcher
 
 
 def _values(
-    table: Table, named: list[int], lines: Collection[int]
+    table: Table, named: list[int], lines: Collection[int], column: str | None
 ) -> tuple[dict[int, dict[str, int]], list[str]]:
     """Tell the table's shape, and return what each of these lines says, and notes."""
-    at_labels = table.column(LABEL_HEADERS)
+    at_labels = table.column(LABEL_HEADERS) if column is None else _named_column(table, column)
     # A label may itself be called "tag" or "class", among other 0/1 columns.
-    if at_labels is None or (len(named) > 2 and not any(tally(table, j)[None] for j in named)):
+    if at_labels is None or (
+        column is None and len(named) > 2 and not any(tally(table, j)[None] for j in named)
+    ):
         return values_by_line(table, named, lines)
     labels, notes = labels_by_cell(table, at_labels)
     at_answer = _answer_column(table)

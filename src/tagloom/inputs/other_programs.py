@@ -9,6 +9,7 @@ PACKAGES = (
 SNAPSHOTS = r"@eaDir|#snapshot|~snapshot|@Recently-Snapshot|@__thumb|__MACOSX|System Volume Information"
 BINS = r"#recycle|@Recycle|\$RECYCLE\.BIN|RECYCLER|lost\+found"
 FOLDERS = re.compile(f"{PACKAGES}|{SNAPSHOTS}|{BINS}", re.IGNORECASE)
+VOC_MASKS = ("SegmentationClass", "SegmentationObject")
 IMMICH_FOLDERS = ("thumbs", "encoded-video", "profile")
 # Camera thumbnails, ExifTool's backups and digiKam's unfinished files are images by their content.
 FILES = re.compile(r"\.thm$|\.\w+_original$|\.digikamtempfile\.", re.IGNORECASE)
@@ -18,6 +19,7 @@ def is_programs_folder(folder: Path) -> bool:
     """Whether a folder is another program's own."""
     return bool(
         FOLDERS.fullmatch(folder.name)
+        or (folder.name in VOC_MASKS and folder.with_name("JPEGImages").is_dir())
         or folder.parts[-2:] == ("CaptureOne", "Cache")
         or (folder.name in IMMICH_FOLDERS and (folder / ".immich").exists())
     )

@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from posixpath import splitext
 
-from tagloom.errors import TagloomError
+from tagloom.errors import TagloomError, some
 from tagloom.files import STATE_FOLDER, stamp_of, write_text
 from tagloom.inputs.content import content_id, photo_of
 from tagloom.inputs.images import RAW_SUFFIXES, is_image
@@ -37,6 +37,14 @@ class Manifest:
     stamps: dict[str, str] = field(
         default_factory=dict
     )  # path -> `stamp_of` the image when it was identified
+    tops: list[str] = field(
+        default_factory=list
+    )  # the folders under `root` that were given, if there are several
+
+    @property
+    def scanned(self) -> list[Path]:
+        """The folders that were given."""
+        return [self.root / top for top in self.tops] or [self.root]
 
     @cached_property
     def photos(self) -> dict[str, str]:
@@ -60,17 +68,28 @@ class Manifest:
         return first
 
 
-def scan(images: Path, memory: Path | None = None, allow_none: bool = False) -> Manifest:
-    """List and hash the images under a folder, one image, or the rows of a table.
+def scan(images: Path | Sequence[Path], memory: Path | None = None, allow_none: bool = False) -> Manifest:
+    """List and hash the images under one or more folders, one image, or the rows of a table.
 
     `memory` is a file in which to remember the content ids of files that have not changed.
     """
-    if not images.exists():
-        raise TagloomError(f"The images folder {images} does not exist.")
-    if is_table(images):
-        return Manifest(images.absolute(), table_ids(images))
-    manifest = Manifest(images.absolute() if images.is_dir() else images.absolute().parent)
-    found = _walk(manifest, "", frozenset()) if images.is_dir() else [images.name]
+    given = {path.absolute() for path in ([images] if isinstance(images, Path) else images)}
+    first, *others = given_paths = sorted(path for path in given if given.isdisjoint(path.parents))
+    for path in given:
+        if not path.exists():
+            raise TagloomError(f"The images folder {path} does not exist.")
+    if is_table(first) and not others:
+        return Manifest(first, table_ids(first))
+    if len({path.anchor for path in given}) > 1:
+        raise TagloomError("The images folders must be on one drive. Link to the others from one of them.")
+    manifest = Manifest(
+        Path(os.path.commonpath([path if path.is_dir() else path.parent for path in given_paths]))
+    )
+    manifest.tops = [path.relative_to(manifest.root).as_posix() for path in given_paths] if others else []
+    found: list[str] = []
+    for path in given_paths:
+        name = path.relative_to(manifest.root).as_posix()
+        found += _walk(manifest, f"{name}/" if others else "", frozenset()) if path.is_dir() else [name]
     names = sorted(found)
     manifest.sidecars = [name for name in names if _suffix(name) == ".xmp"]
     manifest.twins = _twins(names)
@@ -86,7 +105,7 @@ def scan(images: Path, memory: Path | None = None, allow_none: bool = False) -> 
         elif _suffix(name) in VIDEO_SUFFIXES:
             manifest.skipped[printable] = "video"
     if not (manifest.ids or allow_none):
-        raise TagloomError(f"No images were found in {images}.")
+        raise TagloomError(f"No images were found in {some(map(str, given_paths))}.")
     return manifest
 
 
@@ -125,7 +144,7 @@ def _walk(manifest: Manifest, prefix: str, above: frozenset[Path]) -> Iterator[s
     except OSError as error:
         manifest.skipped[prefix or "."] = f"folder cannot be read: {error.strerror}"
         return
-    if prefix and any(entry.name == STATE_FOLDER for entry in entries):
+    if above and any(entry.name == STATE_FOLDER for entry in entries):
         return
     for entry in entries:
         if entry.name.startswith("."):

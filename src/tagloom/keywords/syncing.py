@@ -56,7 +56,7 @@ def read_predictions(results: Path) -> Predictions:
 
 def write(
     out: Path,
-    root: Path,
+    folders: Sequence[Path],
     predictions: Predictions,
     names: Sequence[str],
     choice: Choice,
@@ -64,10 +64,10 @@ def write(
     dry_run: bool,
 ) -> Writer:
     """Add the tags that hold, and take back those of ours that were rejected. `names` are the run's labels."""
-    if folder := programs_folder_around(root):
+    if folder := next(filter(None, map(programs_folder_around, folders)), None):
         raise TagloomError(f"Nothing is written inside {folder}, which is another program's own folder.")
     with open_record(out) as record:
-        reader = _reader(record, out, root)
+        reader = _reader(record, out, folders)
         manifest = reader.library.manifest
         take_reviews(record, out, manifest)
         answered = [statement for statement in record.statements(ANSWER) if statement.yes]
@@ -104,7 +104,7 @@ def write(
 def undo(out: Path, root: Path, embed: bool, dry_run: bool) -> Writer:
     """Take back all that was written from an output folder to the files under `root`, wherever they are now."""
     with open_record(out) as record:
-        reader = _reader(record, out, root)
+        reader = _reader(record, out, [root])
         images = [*reader.library.manifest.ids, *reader.library.strays]
         writer, unread = Writer(reader, embed), reader.read(images).unread
         for image in images:
@@ -116,10 +116,11 @@ def undo(out: Path, root: Path, embed: bool, dry_run: bool) -> Writer:
     return writer
 
 
-def _reader(record: Record, out: Path, root: Path) -> Reader:
-    if not root.is_dir():
-        raise TagloomError(f"The images folder {root} is not there. Is its drive connected?")
-    manifest = scan(root, out / HASHES, allow_none=True)
+def _reader(record: Record, out: Path, folders: Sequence[Path]) -> Reader:
+    for folder in folders:
+        if not folder.is_dir():
+            raise TagloomError(f"The images folder {folder} is not there. Is its drive connected?")
+    manifest = scan(folders, out / HASHES, allow_none=True)
     return Reader(record, Library(manifest), Journals(record, out, manifest))
 
 
@@ -127,7 +128,7 @@ def _finish(writer: Writer, reader: Reader, out: Path, dry_run: bool) -> None:
     """Make the edits, and read them back so that the user's next ones can be told from them."""
     writer.apply(dry_run)
     if writer.edits and not dry_run:
-        reader = _reader(reader.record, out, reader.library.root)
+        reader = _reader(reader.record, out, reader.library.manifest.scanned)
         library, edited = (
             reader.library,
             {edit.file for edit in writer.edits} | {e.original for e in writer.edits},

@@ -104,7 +104,8 @@ class Writer:
     def apply(self, dry_run: bool) -> None:
         """Record what is about to happen, and then do it. Only the edits that are made stay in `edits`."""
         if not dry_run:
-            self._record.note_root(self._root)
+            for folder in self.library.manifest.scanned:
+                self._record.note_root(folder)
             self._record.commit()
             remove_leftovers(self._root / edit.file for edit in self.edits)
         done = []

@@ -5,24 +5,30 @@ from collections import defaultdict
 from pathlib import Path
 
 from tagloom.inputs.annotations import Annotations, tidy_label
-from tagloom.inputs.label_sources import from_file, from_folders
+from tagloom.inputs.datasets import read_labels
+from tagloom.inputs.label_sources import from_folders, from_table
 from tagloom.inputs.scan import Manifest
+from tagloom.inputs.tables import Table
 from tagloom.labels import UNKNOWN, YES, full_names
 from tagloom.record.store import KEYWORD, LABEL_FILE, UNDATED, Record, Statement
 
 
 def take_given(
-    record: Record, source: Path | str | None, manifest: Manifest, group: str | None
+    record: Record,
+    source: Path | str | None,
+    manifest: Manifest,
+    group: str | None,
+    column: str | None = None,
 ) -> Annotations:
     """Read the labels from their source, which replace those of the last run. Keywords have been read."""
     changed = time.time()
     if source == "keywords":
         annotations = _from_keywords(record, manifest)
     elif isinstance(source, Path):
-        annotations = _from_file(record, source, manifest, group)
-        changed = min(changed, source.stat().st_mtime)
+        table, saved = read_labels(source, manifest, column)
+        annotations, changed = _from_table(record, table, manifest, group, column), min(changed, saved)
     else:
-        annotations = from_folders(manifest.ids) if source else Annotations("")
+        annotations = from_folders(manifest.ids, manifest.tops) if source else Annotations("")
 
     said: dict[tuple[str, str], int] = {}
     for image, values in {} if source == "keywords" else annotations.said.items():
@@ -45,13 +51,15 @@ def take_given(
     return annotations
 
 
-def _from_file(record: Record, path: Path, manifest: Manifest, group: str | None) -> Annotations:
+def _from_table(
+    record: Record, table: Table, manifest: Manifest, group: str | None, column: str | None
+) -> Annotations:
     """A row is about the photo that its path named when the row was first read."""
     if not manifest.root.is_dir():
-        return from_file(path, manifest.ids, group=group)
+        return from_table(table, manifest.ids, group=group, column=column)
     rows = record.fact("label rows", {})
     bound = {row: manifest.copies[photo] for row, photo in rows.items() if photo in manifest.copies}
-    annotations = from_file(path, manifest.ids, manifest.twins, bound, group)
+    annotations = from_table(table, manifest.ids, manifest.twins, bound, group, column)
     record.note("label rows", {row: manifest.photos[image] for row, image in annotations.rows.items()})
     return annotations
 
