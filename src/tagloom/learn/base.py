@@ -3,12 +3,16 @@
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from tagloom.labels import UNKNOWN, YES
+
+MOST_SCORES, TINY = 100_000, 1e-300
 
 
 def label_matrix(y: Any, samples: int) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -34,6 +38,11 @@ def label_matrix(y: Any, samples: int) -> tuple[np.ndarray, np.ndarray, bool]:
 def base_rates(labels: np.ndarray) -> np.ndarray:
     """Return each label's frequency where it is known, smoothed so that it is never 0 or 1."""
     return ((labels == YES).sum(axis=0) + 0.5) / ((labels != UNKNOWN).sum(axis=0) + 1)
+
+
+def _chances(scores: np.ndarray, scaling: np.ndarray, multilabel: bool) -> np.ndarray:
+    odds = scaling[0] * scores.astype(float) + scaling[1]
+    return expit(odds) if multilabel else softmax(odds, axis=1)
 
 
 class Tagger(ClassifierMixin, BaseEstimator):
@@ -96,6 +105,42 @@ class Tagger(ClassifierMixin, BaseEstimator):
         if self.multilabel_:
             return (scores > self._neutral_score).astype(int)
         return self.classes_[scores.argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Estimate the probability of each class or label.
+
+        Scores are scaled by a logistic fit to those of the training samples, held out where the estimator has
+        `left_out_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, in any form that `fit` accepts.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_labels)
+            Each row sums to 1, unless `y` was a matrix: then each label has a probability of its own.
+        """
+        return _chances(self.label_scores(X), self.scaling_, self.multilabel_).clip(1e-15, 1 - 1e-15)
+
+    def _fit_scaling(self, scores: np.ndarray, labels: np.ndarray) -> None:
+        """Fit a slope and an offset. As in Platt's, targets stop short of 0 and 1."""
+        rows = slice(None, None, 1 + labels.size // MOST_SCORES)
+        scores, known, yes = scores[rows].astype(float), labels[rows] != UNKNOWN, labels[rows] == YES
+        doubt = 1 / (np.where(yes, yes.sum(), (known & ~yes).sum()) + 2)
+        targets = np.where(yes, 1 - doubt, doubt)
+        targets /= 1 if self.multilabel_ else targets.sum(axis=1, keepdims=True)
+
+        def loss(scaling: np.ndarray) -> tuple[float, np.ndarray]:
+            chances = _chances(scores, scaling, self.multilabel_)
+            surprise = -targets * np.log(chances + TINY) - self.multilabel_ * (1 - targets) * np.log(
+                1 - chances + TINY
+            )
+            errors = (chances - targets) * known
+            return (surprise * known).sum(), np.array([np.vdot(errors, scores), errors.sum()])
+
+        self.scaling_ = minimize(loss, [1.0, 0.0], jac=True, bounds=[(1e-3, None), (None, None)], tol=1e-5).x
 
     def _read_labels(self, y: Any, samples: int) -> np.ndarray:
         labels, self.classes_, self.multilabel_ = label_matrix(y, samples)

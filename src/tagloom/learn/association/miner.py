@@ -15,6 +15,7 @@ from tagloom.errors import NothingLearnedError, TagloomError
 from tagloom.labels import NO, UNKNOWN, YES
 from tagloom.learn.association.conditions import NO_TERM
 from tagloom.learn.association.counting import SLACK, extend
+from tagloom.learn.association.wording import ReadableRulesMixin
 from tagloom.learn.base import label_matrix
 from tagloom.learn.validation import validate_bags
 from tagloom.parallel import blocks, thread_map
@@ -29,7 +30,7 @@ def rule_table(size: int, max_terms: int) -> np.ndarray:
     return np.zeros(size, fields)
 
 
-class RuleMiner(BaseEstimator):
+class RuleMiner(ReadableRulesMixin, BaseEstimator):
     """Mine class association rules ``terms -> label`` from fuzzy or binary items, after [1]_.
 
     Rules are found level by level, as in Apriori. An image meets a rule to the degree that its
@@ -115,7 +116,7 @@ class RuleMiner(BaseEstimator):
         self.terms_per_feature = terms_per_feature
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Mine the rules.
 
         Parameters
@@ -126,6 +127,8 @@ class RuleMiner(BaseEstimator):
         y : array-like of shape (n_samples,) or (n_samples, n_labels)
             One class for each sample, or a matrix of 1 (yes), 0 (no) and -1 (unknown) with at least two
             columns.
+        groups : array-like of shape (n_terms,) or None, default=None
+            A number for each term, in the place of `terms_per_feature`. A rule has one term at most with each.
 
         Returns
         -------
@@ -153,8 +156,11 @@ class RuleMiner(BaseEstimator):
             lifted = self.min_lift * rates
         min_confidence = np.maximum(self.min_confidence, lifted) * SLACK
 
+        groups = np.arange(bags.rows.shape[1]) // self.terms_per_feature if groups is None else groups
+        if len(groups) != bags.rows.shape[1]:
+            raise ValueError(f"There are {bags.rows.shape[1]} terms, but {len(groups)} groups.")
         kept, best = [], 0.0
-        for level in self._levels(bags, labels, min_hits, (examples, known)):
+        for level in self._levels(bags, labels, np.asarray(groups, np.intp), min_hits, (examples, known)):
             confidence = level["hits"] / level["cover"]
             kept.append(level[confidence >= min_confidence[level["label"]]])
             best = max(best, confidence.max(initial=0))
@@ -165,11 +171,10 @@ class RuleMiner(BaseEstimator):
         return self
 
     def _levels(
-        self, bags: Bags, labels: np.ndarray, min_hits: np.ndarray, totals: tuple
+        self, bags: Bags, labels: np.ndarray, groups: np.ndarray, min_hits: np.ndarray, totals: tuple
     ) -> Iterator[np.ndarray]:
         """Yield the frequent rules with one term, then those with two, and so on."""
         marks = _marks(labels)
-        groups = np.arange(bags.rows.shape[1]) // self.terms_per_feature
         columns = np.ascontiguousarray(bags.rows.T)
         data = bags.rows, columns, bags.owners, marks, groups
         level = rule_table(labels.shape[1], self.max_terms)

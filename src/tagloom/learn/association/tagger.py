@@ -7,13 +7,18 @@ import numpy as np
 from scipy.special import logit
 from sklearn.base import clone
 from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from tagloom.bags import Bags, is_bags
 from tagloom.errors import NothingLearnedError, TagloomError
 from tagloom.labels import UNKNOWN, YES
+from tagloom.learn.association.categories import is_mixed
 from tagloom.learn.association.conditions import Conditions
 from tagloom.learn.association.miner import RuleMiner
+from tagloom.learn.association.partition import FuzzyPartition
 from tagloom.learn.association.printed_gain import printed_survivors
 from tagloom.learn.association.voting import select, weigh
+from tagloom.learn.association.wording import ReadableRulesMixin
 from tagloom.learn.base import Tagger, base_rates
 from tagloom.learn.validation import validate_bags
 from tagloom.parallel import thread_map
@@ -21,7 +26,7 @@ from tagloom.parallel import thread_map
 MAX_DEGREES = 200_000_000  # rules of one label times images
 
 
-class RuleTagger(Tagger):
+class RuleTagger(ReadableRulesMixin, Tagger):
     """Mine fuzzy association rules, prune them, and score images by the remaining rules.
 
     A label's log-odds are its bias plus the sum, over its rules, of the rule's weight times the degree
@@ -47,6 +52,9 @@ class RuleTagger(Tagger):
     n_jobs : int or None, default=None
         The number of threads. None means 1, except in a `joblib.parallel_config` context, and -1 means
         all processors.
+    partition : "auto", FuzzyPartition or None, default="auto"
+        What turns `X` into memberships. It is cloned and fitted. None means that `X` holds memberships. "auto"
+        is None if every value is a number from 0 to 1, and otherwise ``FuzzyPartition(cumulative=True)``.
 
     Attributes
     ----------
@@ -60,6 +68,10 @@ class RuleTagger(Tagger):
         The number of rules before pruning.
     conjunction_ : str
         The miner's `conjunction`.
+    partition_ : FuzzyPartition or None
+        The fitted partition, whose columns the rules' terms are.
+    scaling_ : ndarray of shape (2,)
+        The slope and the offset by which `predict_proba` turns scores into log-odds.
     classes_ : ndarray of shape (n_labels,)
         The sorted classes, or the column numbers if `y` was a matrix.
     multilabel_ : bool
@@ -81,6 +93,8 @@ class RuleTagger(Tagger):
     array(['cat'], dtype='<U3')
     """
 
+    partition_: FuzzyPartition | None = None
+
     def __init__(
         self,
         miner: Any = None,
@@ -89,6 +103,7 @@ class RuleTagger(Tagger):
         max_rules: int | None = 40,
         penalty: float = 0.3,
         n_jobs: int | None = None,
+        partition: Any = "auto",
     ) -> None:
         self.miner = miner
         self.pruning = pruning
@@ -96,15 +111,16 @@ class RuleTagger(Tagger):
         self.max_rules = max_rules
         self.penalty = penalty
         self.n_jobs = n_jobs
+        self.partition = partition
 
     def fit(self, X: Any, y: Any) -> Self:
         """Mine the rules, prune them and fit their weights.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_terms), or list of ndarray
-            Memberships from 0 to 1: one row for each image, or one array of shape (n_regions, n_terms)
-            for each image.
+        X : array-like of shape (n_samples, n_features), or list of ndarray
+            A table, or memberships from 0 to 1: one row for each sample, or one array of shape
+            (n_regions, n_features) for each image.
         y : array-like of shape (n_samples,) or (n_samples, n_labels)
             One class for each sample, or a matrix of 1 (yes), 0 (no) and -1 (unknown) with at least two
             columns.
@@ -126,10 +142,17 @@ class RuleTagger(Tagger):
         if self.max_rules is not None:
             check_scalar(self.max_rules, "max_rules", Integral, min_val=1)
         check_scalar(self.penalty, "penalty", Real, min_val=0, include_boundaries="neither")
-        bags = validate_bags(self, X, reset=True, ensure_non_negative=True)
+        partition = self.partition
+        if partition == "auto":
+            partition = None if _are_memberships(X) else FuzzyPartition(cumulative=True)
+        self.partition_ = (
+            None if partition is None else clone(partition).set_output(transform="default").fit(X)
+        )
+        bags = self._memberships(X, reset=True)
         labels = self._read_labels(y, bags.size)
         miner = RuleMiner(n_jobs=self.n_jobs) if self.miner is None else clone(self.miner)
-        mined = miner.fit(X, labels).rules_
+        groups = {"groups": self.partition_.term_groups()} if self.partition_ else {}
+        mined = miner.fit(bags.split(bags.rows) if is_bags(X) else bags.rows, labels, **groups).rules_
         if (most := np.bincount(mined["label"]).max()) * bags.size > MAX_DEGREES:
             raise TagloomError(
                 f"One label has {most:,} rules, too many to weigh on {bags.size:,} images. "
@@ -157,6 +180,9 @@ class RuleTagger(Tagger):
         self.bias_ = np.array(biases)
         if not len(self.rules_):
             raise NothingLearnedError(f"0 rules: none passes the {self.pruning} pruning test.")
+        self.scaling_ = np.array([1.0, 0.0])
+        if not self.multilabel_:  # each class has its own log-odds, and together they count evidence twice
+            self._fit_scaling(self._scores(conditions, bags.size), labels)
         return self
 
     def label_scores(self, X: Any) -> np.ndarray:
@@ -164,18 +190,28 @@ class RuleTagger(Tagger):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_terms), or list of ndarray
-            Memberships from 0 to 1: one row for each image, or one array of shape (n_regions, n_terms)
-            for each image.
+        X : array-like of shape (n_samples, n_features), or list of ndarray
+            A table, or memberships from 0 to 1: one row for each sample, or one array of shape
+            (n_regions, n_features) for each image.
 
         Returns
         -------
         scores : ndarray of shape (n_samples, n_labels)
             The log-odds of each label.
         """
-        bags = validate_bags(self, X, reset=False)
-        conditions = Conditions(bags, self.conjunction_)
-        scores = np.tile(self.bias_, (bags.size, 1))
+        check_is_fitted(self)
+        bags = self._memberships(X, reset=False)
+        return self._scores(Conditions(bags, self.conjunction_), bags.size)
+
+    def _memberships(self, X: Any, reset: bool) -> Bags:
+        if self.partition_ is None:
+            return validate_bags(self, X, reset=reset, ensure_non_negative=reset)
+        terms = self.partition_.transform(X)
+        validate_data(self, X[0] if is_bags(X) else X, reset=reset, skip_check_array=True)
+        return Bags.of(terms) if is_bags(X) else Bags(terms, np.arange(len(terms) + 1))
+
+    def _scores(self, conditions: Conditions, count: int) -> np.ndarray:
+        scores = np.tile(self.bias_, (count, 1))
         for label in np.unique(self.rules_["label"]):
             voting = (self.rules_["label"] == label) & (self.weights_ > 0)
             scores[:, label] += self.weights_[voting] @ conditions.degrees(self.rules_["terms"][voting])
@@ -199,6 +235,13 @@ class RuleTagger(Tagger):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = True
-        tags.classifier_tags.poor_score = True  # on raw features, which are not memberships
+        tags.input_tags.positive_only = self.partition is None
+        tags.input_tags.allow_nan = tags.input_tags.string = self.partition is not None
         return tags
+
+
+def _are_memberships(X: Any) -> bool:
+    if is_mixed(X):
+        return hasattr(X, "columns") and all(kind == np.dtype(bool) for kind in X.dtypes)
+    values = check_array(Bags.of(X).rows if is_bags(X) else X, ensure_all_finite="allow-nan")
+    return bool(values.min() >= 0 and values.max() <= 1)

@@ -12,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tagloom.labels import YES
 from tagloom.learn.base import label_matrix
+from tagloom.learn.terms import TopTermsMixin
 from tagloom.parallel import blocks, thread_map
 
 
-class DITC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class DITC(TopTermsMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Merge the columns of a count matrix by divisive information-theoretic clustering.
 
     Each column has a distribution P(class | column). Columns are first grouped by their most likely
@@ -41,6 +42,8 @@ class DITC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     ----------
     labels_ : ndarray of shape (n_features,)
         The cluster of each column.
+    totals_ : ndarray of shape (n_features,)
+        The total of each column.
     losses_ : ndarray of shape (n_iter_ + 1,)
         The mutual information with the class that merging loses, in nats, at the start and after each
         iteration. It never increases.
@@ -111,7 +114,7 @@ class DITC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
         joint = np.ascontiguousarray(sums, np.float32)
-        self.n_features_in_ = len(joint)
+        self.n_features_in_, self.totals_ = len(joint), joint.sum(axis=1)
         by_class = joint.sum(axis=0, dtype=float) + 1e-9
         joint += (max(self.smoothing, 1e-6) * by_class / len(joint)).astype(np.float32)
         information = sum(_negative_entropy(joint[part].astype(float)) for part in blocks(len(joint), 4096))
@@ -153,6 +156,9 @@ class DITC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return np.concatenate(
             thread_map(lambda part: (joint[part] @ logs).argmax(axis=1), parts, self.n_jobs)
         )
+
+    def _term_weights(self) -> Any:
+        return (self.totals_ * (self.labels_ == cluster) for cluster in range(self._n_features_out))
 
     def _counts(self, X: Any, reset: bool) -> Any:
         return validate_data(

@@ -10,10 +10,11 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tagloom.learn.normalise import unit
+from tagloom.learn.terms import TopTermsMixin
 from tagloom.parallel import blocks, thread_map
 
 
-class Codebook(ClusterMixin, BaseEstimator):
+class Codebook(TopTermsMixin, ClusterMixin, BaseEstimator):
     """K-means clustering by Lloyd's algorithm, in float32.
 
     The initial centres are distinct samples drawn at random. The result does not depend on the number

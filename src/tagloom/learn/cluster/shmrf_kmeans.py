@@ -11,10 +11,11 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tagloom.learn.cluster.kmeans import cluster_means, first_centres, nearest
+from tagloom.learn.terms import TopTermsMixin
 from tagloom.parallel import blocks, thread_map
 
 
-class SHMRFKMeans(ClusterMixin, BaseEstimator):
+class SHMRFKMeans(TopTermsMixin, ClusterMixin, BaseEstimator):
     """K-means with soft must-link and cannot-link constraints.
 
     The objective is the sum of squared distances to the centres plus the costs of the violated

@@ -49,6 +49,8 @@ class KernelTagger(Tagger):
         The index of each point in the training data.
     point_labels_ : ndarray of bool of shape (n_points, n_labels)
         Whether each point has each label.
+    scaling_ : ndarray of shape (2,)
+        The slope and the offset by which `predict_proba` turns scores into log-odds.
     classes_ : ndarray of shape (n_labels,)
         The sorted classes, or the column numbers if `y` was a matrix.
     multilabel_ : bool
@@ -104,6 +106,7 @@ class KernelTagger(Tagger):
             X, labels, np.full(len(X), float(self.ridge))
         )
         self.points_, self.point_labels_ = X[self.point_rows_], labels[self.point_rows_] == YES
+        self._fit_scaling(self.left_out_, labels)
         return self
 
     def _solver(self) -> Solver:

@@ -57,6 +57,8 @@ class SVMTagger(Tagger):
         For the other kernels only: the dual coefficients.
     mean_, scale_ : ndarray of shape (n_features,)
         The mean and the standard deviation of each feature.
+    scaling_ : ndarray of shape (2,)
+        The slope and the offset by which `predict_proba` turns scores into log-odds.
     classes_ : ndarray of shape (n_labels,)
         The sorted classes, or the column numbers if `y` was a matrix.
     multilabel_ : bool
@@ -126,6 +128,7 @@ class SVMTagger(Tagger):
 
         signs = np.where(labels == UNKNOWN, 0, np.where(labels == YES, 1, -1)).astype(np.int8).T
         self.C_, self.left_out_ = self._choose(gram, signs, labels)
+        self._fit_scaling(self.left_out_, labels)
         path = np.array([C for C in sorted(self.Cs) if C <= self.C_], float)
         dual = np.array(thread_map(lambda sign: _solve(gram, sign.copy(), path)[0], signs, self.n_jobs))
         self.dual_ = (dual - dual.mean(axis=1, keepdims=True)) / spread

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tagloom.learn.terms import TopTermsMixin
 from tagloom.learn.topics.e_step import TINY, expect
 from tagloom.parallel import blocks, thread_map
 
@@ -16,7 +17,7 @@ DENSE_ABOVE = 0.15  # above this share of non-zeros, dense matrix products are f
 MOST_MOMENTUM = 0.7
 
 
-class PLSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PLSA(TopTermsMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Probabilistic latent semantic analysis, which models documents as mixtures of topics.
 
     The model [1]_ is fitted by expectation-maximisation (EM), accelerated by doubled steps and
@@ -169,6 +170,9 @@ class PLSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                     break
                 active, X = active[moving], X[moving]
         return result
+
+    def _term_weights(self) -> np.ndarray:
+        return self.components_ - 2 * TINY
 
     def _counts(self, X: Any, reset: bool) -> Any:
         options = {"accept_sparse": "csr", "dtype": np.float32, "order": "C", "ensure_non_negative": True}
