@@ -1,8 +1,9 @@
 # Every setting, with its default. Change one here, in a file of your own (--config FILE, or
 # Snakemake's --configfile), or on the command line: --set fuzzy-rules.prune.max_rules=10.
 
-images: null  # a folder; null runs the demo
-labels: null  # a table with the columns image,labels (and perhaps split), `folders`, `keywords` or none
+images: null  # a folder, or a list of them; null runs the demo
+labels: null  # a table of image,labels; a data set such as COCO, VOC or YOLO; `folders`, `keywords` or none
+label_column: null  # the column that holds the labels, if its name does not show that
 words: []  # labels that need no example: [heron, "otter=a sleek brown otter in a river"]
 only: []  # learn these labels and their children alone
 ignore: []  # do not learn these, or their children
@@ -14,10 +15,12 @@ cache: null  # null keeps it in the output folder
 methods: [embedding, concept-rules]  # the first one writes tags.csv
 task: auto  # tagging or classification; auto is classification if every image has one label
 precision: null  # how many of the kept tags must be right, such as 0.9; null keeps those that are likely right
-# fast: DINOv2-small. accurate: SigLIP 2 base, which also understands words.
+# fast: DINOv2-small. accurate: SigLIP 2 base, which also understands words. Or a name on the hub, or FILE.onnx.
 backbone: auto  # accurate if there are no labels, or a word has a phrase or hardly an example; else fast
 int8: true  # false runs the backbone in float32, at under half the speed
-tokens: 256  # the patches that `fast` sees of an image. More see finer detail, and take longer
+tokens: 256  # the patches that DINOv2 sees of an image. More see finer detail, and take longer
+device: cpu  # or cuda, or another of onnxruntime's providers
+batch: 32  # the images that such a device is given at once
 seed: 0
 
 # Corrections of concept-rules, by the names in the output folder's rule book. They last through later runs.

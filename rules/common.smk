@@ -40,7 +40,7 @@ def planned_inputs(wildcards):
 
 def in_worker(job, threads, log):
     cores = PLAN.cores if workflow.is_main_process else 1
-    if not run_in_worker(cores, PLAN.out, job, threads, Path(log)):
+    if not run_in_worker(cores, PLAN.out, job, threads, Path(log), PLAN.jobs[job].gpu):
         raise WorkflowError(f"The job failed. Its log, {log}, says why.")
 
 
@@ -50,6 +50,12 @@ def resources(job):
         "mem_mb": lambda wildcards, input, attempt: attempt
         * job(wildcards).megabytes(input.size_mb),
         "runtime": lambda wildcards, attempt: attempt * job(wildcards).minutes,
+    }
+
+
+def gpu(rule):
+    """A rule's jobs ask for a GPU only if they run on one."""
+    return {"gpu": 1} if any(job.gpu for job in PLAN.jobs.values() if job.rule == rule) else {
     }
 
 

@@ -5,6 +5,9 @@
 use rule step as backbone with:
     output:
         f"{CACHE}/features/backbone-{{key}}/{{part}}.npz",
+    resources:
+        **resources(planned),
+        **gpu("backbone"),
 
 
 # SIFT and colour descriptors on a grid of patches.

@@ -1,4 +1,5 @@
-# The rules `publish_METHOD` write each method's folder, `tags` the run's tags, and `report` its report.
+# The rules `publish_METHOD` write each method's folder, `tags` the run's tags, `duplicates` its copies,
+# and `report` its report.
 # These files have fixed names, so each job also leaves a marker whose name is a digest of what they hold.
 
 for marker, published in PUBLISHED.items():

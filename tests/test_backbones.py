@@ -12,7 +12,8 @@ from skimage import data
 
 from tagloom.errors import TagloomError
 from tagloom.neural.backbones import load_backbone
-from tagloom.neural.checkpoints import DINOV2, SIGLIP, checkpoint_of
+from tagloom.neural.checkpoints import DINOV2, SIGLIP
+from tagloom.neural.registry import checkpoint_of
 
 
 def cosine(a, b):

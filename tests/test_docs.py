@@ -1,8 +1,10 @@
 """The manual's examples run as they are written."""
 
 import re
+import sys
 
-from helpers import ROOT, read_json, tagloom
+import pytest
+from helpers import ROOT, command, read_json, tagloom
 
 
 def examples(page, language):
@@ -35,6 +37,24 @@ def test_the_python_example(capsys):
     accuracy, descriptions = capsys.readouterr().out.splitlines()
     assert float(accuracy) > 0.9
     assert "small petal" in descriptions
+
+
+def test_rules_on_a_table(tmp_path):
+    output = command(sys.executable, ROOT / "examples/rules_on_a_table.py", cwd=tmp_path)
+    assert re.search(r"first grower if .*proline is above \d", output)
+    assert float(output.rpartition("Accuracy: ")[2]) > 0.9
+
+
+def test_topics_of_texts(tmp_path):
+    output = command(sys.executable, ROOT / "examples/topics_of_texts.py", cwd=tmp_path)
+    assert "exception" in output.partition("is about:")[2]
+
+
+def test_a_custom_backbone(tmp_path):
+    pytest.importorskip("onnxscript", reason="needs the reference extra")
+    output = command(sys.executable, ROOT / "examples/custom_backbone.py", cwd=tmp_path)
+    assert ", 2048)" in output
+    assert read_json(tmp_path / "results/embedding/metrics.json")["map"] > 0.7
 
 
 def test_every_shipped_config_is_valid(tmp_path, monkeypatch):

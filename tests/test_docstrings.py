@@ -2,37 +2,15 @@
 
 import ast
 import inspect
-import re
+from runpy import run_path
 
 import pytest
+from helpers import ROOT
 from numpydoc.docscrape import NumpyDocString
 
-import tagloom
-from tagloom.faces.landmarks import Face
-from tagloom.neural.backbones import Backbone, Dinov2, Embedding, Siglip
-
-EXPORTED = {name: getattr(tagloom, name) for name in tagloom.__all__}
-RETURNED = {cls.__name__: cls for cls in (Backbone, Dinov2, Siglip, Embedding, Face)}
+MAKER = run_path(str(ROOT / "docs/make_api.py"))
+API, is_ours = dict(MAKER["public_api"]()), MAKER["is_ours"]
 REQUIRED = inspect.Parameter.empty
-
-
-def is_ours(member):
-    return inspect.isroutine(member) and (getattr(member, "__module__", None) or "").startswith("tagloom.")
-
-
-def public_api():
-    """Yield each public object, and each public method that it defines or inherits within tagloom."""
-    for name, item in (EXPORTED | RETURNED).items():
-        yield name, item
-        if inspect.isclass(item):
-            for method, member in inspect.getmembers(item, is_ours):
-                # scikit-learn generates the set_*_request methods and their docstrings.
-                internal = name == "Model" and method not in ("load", "save", "tag")  # the manual shows these
-                if not (internal or re.fullmatch(r"_.*|set_\w+_request", method)):
-                    yield f"{name}.{method}", member
-
-
-API = dict(public_api())
 
 
 def parsed(item):
@@ -74,4 +52,8 @@ def test_results_are_documented(name):
 
 
 def test_inherited_and_wrapped_methods_are_checked():
-    assert {"SVMTagger.predict", "PLSA.transform", "Dinov2.embed", "load_backbone"} <= API.keys()
+    assert {"SVMTagger.predict", "PLSA.transform", "Backbone.embed", "load_backbone"} <= API.keys()
+
+
+def test_the_reference_is_up_to_date():
+    assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == MAKER["reference"](), "run docs/make_api.py"

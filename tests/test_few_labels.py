@@ -302,7 +302,7 @@ def test_from_no_labels_to_words_and_answers(finished, tmp_path, page):
     truth = {row["image"]: row["labels"] for row in read_rows(finished / "labels.csv")}
     assert "ready to be searched" in tagloom("run", finished / "images", cwd=tmp_path)
     page.goto((tmp_path / "results/report.html").as_uri())
-    assert "ready for tagloom search" in page.inner_text(".lead")
+    assert "ready to be searched" in page.inner_text(".lead")
     for query in ("a cup of coffee", "eine Tasse Kaffee"):
         hits = [
             line.split("\t")[0]

@@ -9,7 +9,7 @@ def test_the_report(finished, page):
     ):
         assert expected in text
     assert page.eval_on_selector_all(".card img", "all => all.map(i => i.naturalWidth)") == [288] * 12
-    assert " is " in page.inner_text("table[id^=rules-]")
+    assert "streaks of" in page.inner_text("table[id^=rules-]")
 
     page.fill("[data-filter=label-table]", "GRA")
     assert sorted(page.locator("#label-table tbody th:visible").all_inner_texts()) == ["grass", "gravel"]

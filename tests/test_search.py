@@ -39,7 +39,7 @@ def search(tmp_path):
 def test_queries(search, words, without, expected):
     hits = search.find(words, without)
     assert [hit.image for hit in hits] == list(expected)
-    assert dict(hits) == pytest.approx(expected)
+    assert {hit.image: hit.score for hit in hits} == pytest.approx(expected)
 
 
 def test_an_unknown_word_gets_near_spellings(search):

@@ -19,6 +19,7 @@ _HOMES = {
     "PLSA": "learn.topics.plsa",
     "RuleMiner": "learn.association.miner",
     "RuleTagger": "learn.association.tagger",
+    "Run": "pipeline.run",
     "SHMRFKMeans": "learn.cluster.shmrf_kmeans",
     "SVMTagger": "learn.kernels.svm",
     "TagloomError": "errors",

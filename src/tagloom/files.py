@@ -1,17 +1,21 @@
 """Writing a file whole or not at all, telling when one has changed, and where downloads are kept."""
 
 import ctypes
+import json
 import os
 import secrets
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from platformdirs import user_cache_path
+
+from tagloom.digests import digest
 
 STATE_FOLDER = ".tagloom"  # marks an output folder
 DRY = ContextVar("dry", default=False)
@@ -71,6 +75,17 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
+
+
+def remembered(key: list[str], work: Callable[[], Any]) -> Any:
+    """Return some JSON from the user's cache, where it is put the first time, even in a dry run."""
+    file = user_cache() / "facts" / f"{digest(key)}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(file.read_bytes())
+    value = work()
+    with suppress(OSError), changing_nothing(False):
+        write_text(file, json.dumps(value))
+    return value
 
 
 def stamp_of(path: str) -> str:

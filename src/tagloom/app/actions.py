@@ -10,7 +10,7 @@ from tagloom.app.tagging import Tagging
 from tagloom.errors import TagloomError
 from tagloom.inputs.annotations import tidy_label
 from tagloom.labels import LEVEL, namer
-from tagloom.neural.checkpoints import reads_text
+from tagloom.neural.registry import reads_text
 from tagloom.record import tags
 from tagloom.record.spot_checks import note_sample
 from tagloom.record.store import ANSWER, Record

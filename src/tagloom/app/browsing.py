@@ -7,6 +7,7 @@ from pydantic import NonNegativeInt
 from starlette.responses import FileResponse, RedirectResponse, Response
 
 from tagloom.app.pages import ANSWERS, PAGE, STATIC, Pages, Part, Tile, address, label_named, row_of, tiles
+from tagloom.app.stacks import stacked, stacks_of
 from tagloom.app.tagging import LiveSearch, Tagging, View
 from tagloom.errors import TagloomError
 from tagloom.inputs.annotations import tidy_label
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from tagloom.views.explanation import Explainer
 
 IDEAS, LIKE, TAGS_SHOWN, MOST_FOLDERS = 24, 12, 12, 2000
+MOST_STACKED = 300
 SMALL, LARGE = 400, 2048  # pixels
 WORTH_SHOWING = 0.1  # a photo's page lists the labels that are at least this likely
 
@@ -86,8 +88,10 @@ class Browsing(Pages):
             part=part,
         )
 
-    def photos(self, within: str = "", q: str = "", start: NonNegativeInt = 0) -> Response:
-        """Show all photos, or those `within` a folder and with some text in their paths, in that order."""
+    def photos(
+        self, within: str = "", q: str = "", apart: bool = False, start: NonNegativeInt = 0
+    ) -> Response:
+        """Show all photos, or those `within` a folder and with some text in their paths. Stacks may be `apart`."""
         tagging, prefix = self.tagging(), within and f"{within}/"
         paths = tagging.results.paths
         rows = [row for row, path in enumerate(paths) if path.startswith(prefix)]
@@ -97,9 +101,14 @@ class Browsing(Pages):
             else rows
         )
         below = {paths[row][: paths[row].find("/", len(prefix)) + 1][:-1] for row in rows} - {""}
-        part, folders = Part(start, len(rows)), sorted(below)[:MOST_FOLDERS]
-        manifest, shown = tagging.results.collection.manifest, tiles(tagging, part.of(rows))
+        tops = stacked(rows, paths, stacks_of(self.folder.out))
+        part, folders = Part(start, len(rows if apart else tops)), sorted(below)[:MOST_FOLDERS]
+        manifest, shown = (
+            tagging.results.collection.manifest,
+            tiles(tagging, part.of(rows if apart else tops)),
+        )
         asked = {"within": within, "q": q, "skipped": len(manifest.skipped) + len(manifest.ids) - len(paths)}
+        asked |= {"apart": apart, "count": len(rows), "beneath": len(rows) - len(tops)}
         return self.render("photos.html", tagging=tagging, folders=folders, tiles=shown, part=part, **asked)
 
     def search(self, q: str = "", like: str = "", weak: bool = False, start: NonNegativeInt = 0) -> Response:
@@ -130,11 +139,14 @@ class Browsing(Pages):
 
         photo = tiles(tagging, [row])[0]
         like = _hits(tagging, LiveSearch(tagging), "", photo, LIKE + 5, weak=True)
+        others = (path for path in stacks_of(self.folder.out).get(photo.path, ()) if path != photo.path)
+        stack = tiles(tagging, [results.row[path] for path in others if path in results.row][:MOST_STACKED])
         context = {
+            "stack": stack,
             "tags": own,
             "explained": explained,
             "reasons": _reasons(tagging, row, explained.label) if explained else [],
-            "like": [tile for tile in like if tile.photo != photo.photo][:LIKE],
+            "like": [tile for tile in like if tile.photo not in {k.photo for k in (photo, *stack)}][:LIKE],
             "copies": [results.paths[copy] for copy in results.rows_of(photo.photo) if copy != row],
         }
         return self.render("photo.html", tagging=tagging, photo=photo, **context)

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse
 
 from tagloom.app.folder import RUN, Folder
+from tagloom.app.stacks import stacks_of
 from tagloom.app.tagging import Label, Tagging
 from tagloom.errors import counted, suggest
 from tagloom.record import tags
@@ -68,6 +69,7 @@ class Pages:
     def render(self, template: str, /, **context: Any) -> HTMLResponse:
         """Fill a template. Everything put into it is escaped."""
         shared = {"address": address, "counted": counted, "meanings": VERDICTS, "status": self.status()}
+        shared["stacks"] = stacks_of(self.folder.out)
         return HTMLResponse(templates.get_template(template).render(shared | context))
 
     def tagging(self) -> Tagging:
@@ -99,7 +101,7 @@ class Pages:
         elif not task and folder.is_behind():
             offer = "Update the files"
         problem = folder.problem or (folder.last_run.error if folder.last_run else "")
-        if (images := folder.config.images) and not images.is_dir():
+        if images := next((path for path in folder.config.folders if not path.is_dir()), None):
             problem = f"{images} is not there. Connect its drive or, if it has moved, start the app with its new place."
         return {
             "unread": folder.unread,

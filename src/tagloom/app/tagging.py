@@ -149,10 +149,11 @@ class Tagging:
 
     def remember(self, label: str, phrase: str) -> None:
         """Leave a label's vector in the user's cache, so that the learner need not load the text model as well."""
+        from tagloom.neural.registry import checkpoint_of
         from tagloom.neural.text import remembered_words
 
         if (backbone := (self.later or self.results).index.backbone) and self.reads_text:
-            remembered_words([text_of(label, phrase)], backbone)
+            remembered_words([text_of(label, phrase)], checkpoint_of(backbone))
 
     def phrase_chances(self, phrase: str) -> np.ndarray:
         """Return every image's probability of some free text."""

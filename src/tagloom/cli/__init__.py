@@ -85,9 +85,11 @@ workflow_options = _options(
 label_options = _options(
     click.option(
         "--labels",
-        metavar="FILE|folders|keywords",
-        help="A table of image,labels; class folders; or XMP and IPTC.",
+        metavar="PATH|folders|keywords",
+        help="A table of image,labels; a COCO, VOC, YOLO, Hugging Face or Label Studio data set; "
+        "class folders; or XMP and IPTC.",
     ),
+    click.option("--label-column", metavar="NAME", help="The column of --labels that holds the labels."),
     click.option(
         "--word",
         "words",
@@ -119,7 +121,7 @@ def run_workflow(
 
 
 @main.command(cls=PassesOn)
-@click.argument("images", required=False, type=PATH)
+@click.argument("images", nargs=-1, type=PATH)
 @label_options
 @click.option("--group", metavar="COLUMN", help="Keep each value of this column on one side of every split.")
 @review_option
@@ -127,7 +129,7 @@ def run_workflow(
 @click.option("--method", "methods", multiple=True, metavar="NAME", help="A method to run. May be repeated.")
 @workflow_options
 def run(**options: Any) -> None:
-    """Learn from words or from the labelled IMAGES, tag the rest, and write a report.
+    """Learn from words or from the labelled IMAGES (one or more folders), tag the rest, and write a report.
 
     With no IMAGES, run the demo. Arguments after -- go to Snakemake.
     """
@@ -135,7 +137,7 @@ def run(**options: Any) -> None:
 
 
 @main.command(cls=PassesOn)
-@click.argument("images", type=PATH)
+@click.argument("images", nargs=-1, required=True, type=PATH)
 @click.option("--classes", type=click.IntRange(min=1), metavar="N", help="For each part. Default: 3 to 6.")
 @click.option(
     "--reference", multiple=True, type=PATH, metavar="FILE", help="Your labels, to compare classes with."
@@ -164,7 +166,7 @@ def update(**options: Any) -> None:
 
 
 @main.command("open")
-@click.argument("images", required=False, type=PATH)
+@click.argument("images", nargs=-1, type=PATH)
 @click.option(
     "--in", "folder", required=True, type=PATH, metavar="DIR", help="An output folder, or a new one."
 )
@@ -184,13 +186,21 @@ def open_app(**options: Any) -> None:
 
 
 @main.command()
-@click.argument("images", type=PATH)
+@click.argument("images", nargs=-1, required=True, type=PATH)
 @model_option
 @click.option("--out", required=True, type=PATH, metavar="FILE.csv", help="Where to write image,labels.")
+@click.option("--scores", is_flag=True, help="Add a column with each label's probability.")
+@click.option(
+    "--device",
+    default="cpu",
+    show_default=True,
+    metavar="NAME",
+    help="Where the backbone runs, such as cuda.",
+)
 @method_option
 @cores_option
 def tag(**options: Any) -> None:
-    """Tag new IMAGES (a folder or one file) with a finished run's model."""
+    """Tag new IMAGES (folders or files) with a finished run's model."""
     from tagloom.cli.tag import tag
 
     tag(**options)

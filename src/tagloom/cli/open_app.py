@@ -27,7 +27,7 @@ LOOPBACK = "127.0.0.1"
 
 
 def open_app(
-    images: Path | None,
+    images: Sequence[Path],
     folder: Path,
     port: int,
     no_browser: bool,
@@ -61,9 +61,11 @@ def open_app(
             )
 
 
-def _settings(images: Path | None, out: Path, file: Path | None, overrides: list[tuple[str, Any]]) -> Config:
+def _settings(
+    images: Sequence[Path], out: Path, file: Path | None, overrides: list[tuple[str, Any]]
+) -> Config:
     """Return the folder's last settings, or else the defaults, with the changes. Words are added to its own."""
-    if images is None:
+    if not images:
         if file or overrides:
             raise TagloomError("Settings are for a run. Give IMAGES with them, or leave them out.")
         if not (out / STATE).is_dir():
@@ -78,6 +80,6 @@ def _settings(images: Path | None, out: Path, file: Path | None, overrides: list
         check_config(config)
     if describes_faces(chain_of(config, config.methods[0])):
         raise TagloomError(f"{out} describes faces, which the app does not show. Open its report.html.")
-    if config.images and is_table(config.images):
+    if any(map(is_table, config.folders)):
         raise TagloomError(f"The app shows photos, but {config.images} is a table.")
     return config

@@ -19,6 +19,11 @@ def summary(out: Path) -> str:
     metrics = {method: json.loads((out / method / "metrics.json").read_bytes()) for method in run["methods"]}
     lines = [f"Note: {note}" for note in run["notes"]]
     lines += (_faces if run["task"] == "faces" else _tagging)(run, metrics, out)
+    if (copies := run.get("duplicates")) and copies["groups"]:
+        found = (
+            f"{copies['images']:,} images are copies or near-copies, in {counted(copies['groups'], 'group')}"
+        )
+        lines.append(f"{found}: see {out / 'duplicates.csv'}")
     if run["skipped"]:
         lines.append(f"{run['skipped']:,} skipped: see {out / 'skipped.csv'}")
     return "\n".join(lines)

@@ -12,7 +12,7 @@ from tagloom.errors import TagloomError
 from tagloom.pipeline.folders import STATE
 from tagloom.planning.claims import claimed
 
-HEADER = ["image", "labels"]
+HEADER, SCORE = ["image", "labels"], "score: "
 
 
 def check_output(out: Path, model: Path, examples: Collection[str]) -> None:
@@ -56,9 +56,11 @@ def _is_label_file(run: Path, file: Path) -> bool:
 def _images_in(file: Path) -> list[str] | None:
     """List a table's images if it is laid out exactly as `tag` writes it."""
     with suppress(UnicodeDecodeError, csv.Error), file.open(encoding="utf-8", newline="") as stream:
-        if stream.readline() == ",".join(HEADER) + "\n":
+        header = next(csv.reader([line := stream.readline()]), [])
+        is_ours = header[:2] == HEADER and all(name.startswith(SCORE) for name in header[2:])
+        if is_ours and line.startswith(",".join(HEADER)) and not line.endswith("\r\n"):
             rows = list(csv.reader(stream))
-            images = [row[0] for row in rows if len(row) == len(HEADER)]
+            images = [row[0] for row in rows if len(row) == len(header)]
             plain = [image for image in images if not image.startswith("'")]  # an escape changes the order
             if len(images) == len(rows) and plain == sorted(set(plain)):
                 return images

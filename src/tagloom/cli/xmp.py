@@ -38,7 +38,7 @@ def write(
         click.echo(older, err=True)
     predictions, choice = syncing.read_predictions(results), syncing.Choice(only, ignore, min_score)
     with parallel_config("threading", n_jobs=-1), changing_nothing(dry_run):
-        writer = syncing.write(out, index.root, predictions, index.labels, choice, embed, dry_run)
+        writer = syncing.write(out, index.folders, predictions, index.labels, choice, embed, dry_run)
     if gone := len(predictions.keys() - writer.library.manifest.copies.keys()):
         click.echo(
             f"Note: {gone:,} tagged photos have gone, or their pictures changed, since the run.", err=True
@@ -79,8 +79,7 @@ def _roots(out: Path) -> list[Path]:
         }
     roots = {root for root in written if root.is_dir()}
     with suppress(TagloomError, OSError):
-        if written and (latest := Index(method_folder(out, None)).root).is_dir():
-            roots.add(latest)
+        roots.update(filter(Path.is_dir, Index(method_folder(out, None)).folders) if written else ())
     for root in sorted(written - roots):
         if not roots:
             raise TagloomError(

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tagloom.concepts.marks import centre_of
+from tagloom.digests import code_digest
+from tagloom.files import remembered
 from tagloom.vision.colour import COLOUR_NAMES, colour_name_table
 from tagloom.vision.looks import CHANGE, DARK, LIGHT
 
@@ -108,9 +110,9 @@ def _colour_shares(patches: np.ndarray) -> list[tuple[str, float]]:
 @cache
 def _hues() -> np.ndarray:
     """Return for each row of the table of colour names its likeliest name other than black, grey and white."""
-    return (colour_name_table() * [FAVOURED.get(name, name not in GREYS) for name in COLOUR_NAMES]).argmax(
-        axis=1
-    )
+    weights = [FAVOURED.get(name, name not in GREYS) for name in COLOUR_NAMES]
+    key = ["hues", code_digest(__name__, "_hues")]  # the table takes over a second to make
+    return np.array(remembered(key, lambda: (colour_name_table() * weights).argmax(axis=1).tolist()))
 
 
 def _term(scale: dict[str, Any], value: Any) -> str:

@@ -1,4 +1,4 @@
-"""A small builder of ONNX transformer graphs, in float32 or int8."""
+"""A small builder of ONNX transformer graphs, in float32, float16 or int8."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -7,8 +7,10 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from scipy.linalg import hadamard, helmert
 
-HEAD_WIDTH = 64
-EPSILON = 1e-6
+from tagloom.errors import TagloomError
+from tagloom.neural.sizes import ACTIVATIONS, Sizes
+
+MOST_BYTES = 2**31 - 2**20  # of a graph in one file
 RUNTIME_OPERATORS = {"FastGelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
 
 
@@ -37,6 +39,7 @@ class Block(NamedTuple):
     mix: Affine
     expand: Affine
     shrink: Affine
+    gate: Affine | None = None  # if given, its SiLU multiplies `expand`, in the place of an activation
 
 
 def rotation(width: int) -> np.ndarray:
@@ -51,10 +54,13 @@ def rotation(width: int) -> np.ndarray:
 
 
 class Graph:
-    """Collects nodes. Tensors are named by strings; arrays become constants."""
+    """Collects nodes. Tensors are named by strings; arrays become constants, and doubles the graph's floats."""
 
-    def __init__(self, int8: bool) -> None:
-        self.int8 = int8
+    def __init__(self, precision: str) -> None:
+        self.int8, self._float = (
+            precision == "int8",
+            np.dtype("float16" if precision == "float16" else "float32"),
+        )
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
@@ -69,32 +75,47 @@ class Graph:
         """Add an operator with one output."""
         return self._node(kind, inputs, 1, attributes)[0]
 
+    def cast(self, x: str) -> str:
+        """Convert to the graph's floats."""
+        return self.op("Cast", x, to=helper.np_dtype_to_tensor_dtype(self._float))
+
     def dense(self, x: str, layer: Affine) -> str:
-        """Apply a map in float32."""
+        """Apply a map in floats."""
         return self.op("Add", self.op("MatMul", x, layer.weight), layer.bias)
 
-    def norm(self, x: str, width: int) -> str:
+    def norm(self, x: str, sizes: Sizes) -> str:
         """Layer norm with no scale or shift."""
-        return self.op("LayerNormalization", x, np.ones(width), epsilon=EPSILON)
+        return self.op("LayerNormalization", x, np.ones(sizes.hidden_size), epsilon=sizes.layer_norm_eps)
 
-    def encoder(self, x: str, blocks: Iterable[Block], turn: np.ndarray, activation: str) -> str:
+    def encoder(self, x: str, blocks: Iterable[Block], turn: np.ndarray, sizes: Sizes) -> str:
         """Run the blocks on tokens that were rotated by `turn`, then normalise them."""
-        width = len(turn)
-        heads = width // HEAD_WIDTH
-        spread = np.kron(np.eye(heads), hadamard(HEAD_WIDTH) / np.sqrt(HEAD_WIDTH))
+        heads = sizes.num_attention_heads
+        width = len(turn) // heads
+        spread = np.kron(
+            np.eye(heads), hadamard(width) / np.sqrt(width) if width.bit_count() == 1 else rotation(width)
+        )
         back, forth = linear(turn.T), linear(turn)
         for block in blocks:
             parts = block.query, block.key, block.value.then(linear(spread))
-            qkv = self._project_each(self.norm(x, width), [back.then(part) for part in parts])
+            qkv = self._project_each(self.norm(x, sizes), [back.then(part) for part in parts])
             y = self.op("MultiHeadAttention", *qkv, num_heads=heads)
             x = self.op("Add", x, self.project(y, linear(spread.T).then(block.mix).then(forth)))
-            y = self.op(activation, self.project(self.norm(x, width), back.then(block.expand)))
-            x = self.op("Add", x, self._project_by_token(y, block.shrink.then(forth)))
-        return self.norm(x, width)
+            parts_within = [back.then(part) for part in (block.expand, block.gate) if part]
+            y, *gates = self._project_each(self.norm(x, sizes), parts_within)
+            if gates:
+                y = self.op("Mul", y, self.op("Mul", gates[0], self.op("Sigmoid", gates[0])))
+            else:
+                y = self.op(ACTIVATIONS[sizes.hidden_act], y)
+            x = self.op("Add", x, self._project_by_token(y, block.shrink.then(forth), signed=bool(gates)))
+        return self.norm(x, sizes)
 
     def serialise(self, output: str) -> bytes:
-        """Return the model's bytes."""
-        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
+        """Return the model's bytes. Its output is in float32."""
+        if sum(len(constant.raw_data) for constant in self._constants) > MOST_BYTES:
+            raise TagloomError("This backbone is over 2 GB in that precision. Use it with int8 on the CPU.")
+        result = helper.make_tensor_value_info(
+            self.op("Cast", output, to=TensorProto.FLOAT), TensorProto.FLOAT, None
+        )
         graph = helper.make_graph(self._nodes, "tagloom", self._inputs, [result], self._constants)
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
@@ -114,10 +135,12 @@ class Graph:
             results.append(self.op("MatMulIntegerToFloat", values, weight, step, scale, zero, "", layer.bias))
         return results
 
-    def _project_by_token(self, x: str, layer: Affine) -> str:
+    def _project_by_token(self, x: str, layer: Affine, signed: bool) -> str:
         """Give each token its own int8 range: after GELU a few tokens dwarf the others."""
+        if not self.int8:
+            return self.dense(x, layer)
         gelu_floor = 0.17
-        peak = self.op("Max", self.op("ReduceMax", x, [-1]), gelu_floor)
+        peak = self.op("Max", self.op("ReduceMax", self.op("Abs", x) if signed else x, [-1]), gelu_floor)
         y = self.project(self.op("Div", x, peak), linear(layer.weight))
         return self.op("Add", self.op("Mul", y, peak), layer.bias)
 
@@ -132,6 +155,6 @@ class Graph:
         if isinstance(value, str):
             return value
         array = np.asarray(value)
-        array = array.astype(np.float32) if array.dtype.kind == "f" else array
+        array = array.astype(self._float) if array.dtype == np.float64 else array
         self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))
         return self._constants[-1].name

@@ -9,27 +9,42 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tagloom.digests import digest
-from tagloom.files import replacing, user_cache
+from tagloom.files import remembered, replacing, user_cache
 from tagloom.learn.normalise import unit
-from tagloom.neural.checkpoints import Checkpoint
+from tagloom.neural.checkpoints import TOKENIZER, Checkpoint
 from tagloom.neural.network import Network
+from tagloom.neural.sizes import Sizes
 from tagloom.parallel import thread_map
 
-LENGTH, WIDTH = 64, 768
+BELOW_BIAS = (
+    0.03  # SigLIP's own bias is for one true text among thousands, and an even chance lies this much lower
+)
 PROMPT = "a photo of {}."
 
 
 def prepare_text(checkpoint: Checkpoint) -> None:
     """Fetch and build all that `embed_text` needs."""
     _tower(checkpoint).prepare()
-    checkpoint.fetch("tokenizer.json")
+    checkpoint.fetch(TOKENIZER)
+
+
+def even_cosine(checkpoint: Checkpoint) -> float:
+    """Return the cosine between a photo and a phrase that is as likely to fit it as not."""
+
+    def from_weights() -> float:
+        from tagloom.neural.weights import Weights
+
+        weights = Weights(checkpoint.weights())
+        return (-weights["logit_bias"] / np.exp(weights["logit_scale"])).item() - BELOW_BIAS
+
+    return checkpoint.even_cosine or remembered(["even cosine", checkpoint.revision], from_weights)
 
 
 def embed_text(phrases: Sequence[str], checkpoint: Checkpoint) -> np.ndarray:
     """Return one unit vector for each phrase. The towers were trained on lower case."""
     encodings, tower = _tokenizer(checkpoint).encode_batch([p.lower() for p in phrases]), _tower(checkpoint)
     vectors = thread_map(lambda encoding: tower(ids=np.array([encoding.ids])), encodings)
-    return unit(np.array(vectors, np.float32).reshape(-1, WIDTH))
+    return unit(np.array(vectors, np.float32).reshape(-1, _width(checkpoint)))
 
 
 def embed_words(words: Sequence[str], checkpoint: Checkpoint, prompt: str = PROMPT) -> np.ndarray:
@@ -56,7 +71,7 @@ def remembered_words(words: Sequence[str], checkpoint: Checkpoint, prompt: str =
     for word in new:
         with suppress(OSError), replacing(files[word]) as temporary, temporary.open("wb") as stream:
             np.save(stream, vectors[word])
-    return np.array([vectors[word] for word in words], np.float32).reshape(-1, WIDTH)
+    return np.array([vectors[word] for word in words], np.float32).reshape(-1, _width(checkpoint))
 
 
 @cache
@@ -65,14 +80,19 @@ def embed_subjects(checkpoint: Checkpoint) -> np.ndarray:
     return remembered_words(listed("subjects.txt"), checkpoint)
 
 
+def _width(checkpoint: Checkpoint) -> int:
+    return Sizes.of(checkpoint.config).hidden_size
+
+
 @cache
 def _tower(checkpoint: Checkpoint) -> Network:
-    return Network("siglip_text", checkpoint, int8=True)
+    return Network("siglip_text", checkpoint, "int8")
 
 
 @cache
 def _tokenizer(checkpoint: Checkpoint) -> Tokenizer:
-    tokenizer = Tokenizer.from_file(str(checkpoint.fetch("tokenizer.json")))
-    tokenizer.enable_truncation(LENGTH)
-    tokenizer.enable_padding(length=LENGTH, pad_id=tokenizer.token_to_id(checkpoint.padding))
+    tokenizer = Tokenizer.from_file(str(checkpoint.fetch(TOKENIZER)))
+    length = Sizes.of(checkpoint.config, "text").max_position_embeddings
+    tokenizer.enable_truncation(length)
+    tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id(checkpoint.padding))
     return tokenizer

@@ -8,7 +8,7 @@ import numpy as np
 
 from tagloom.inputs.content import GoneError
 from tagloom.inputs.images import UnusableImageError
-from tagloom.parallel import thread_map
+from tagloom.parallel import blocks, thread_map
 from tagloom.pipeline.chain import IMAGE, MODEL, Chain, Node, source
 from tagloom.pipeline.rows import Rows, Shards, named, output_among, stack
 from tagloom.steps.base import Column
@@ -70,21 +70,26 @@ class Batch:
         step, columns = node.instance, {read: self[read] for read in node.reads if read != IMAGE}
         skipped = dict(self.skipped)
 
-        def extract(row: int) -> dict[str, np.ndarray]:
-            image = self.images[row]
-            inputs = {read: column[row] for read, column in columns.items()}
+        def extract(part: slice) -> list[dict[str, np.ndarray]]:
+            ready, found = [], []
             try:
-                if IMAGE in node.reads:
-                    inputs[IMAGE] = step.open(files[image], image)
-                return named(step.extract(*(inputs[read] for read in node.reads)))
-            except (UnusableImageError, GoneError) as error:
-                skipped[image] = str(error)
-                return {}
+                for row in range(part.start, part.stop):
+                    image, inputs = self.images[row], {read: column[row] for read, column in columns.items()}
+                    try:
+                        inputs |= {IMAGE: step.open(files[image], image)} if IMAGE in node.reads else {}
+                        ready.append([inputs[read] for read in node.reads])
+                        if step.at_once == 1:  # the step may find that it cannot use the image
+                            found += step.extract_all([ready.pop()])
+                    except (UnusableImageError, GoneError) as error:
+                        skipped[image] = str(error)
+                return list(map(named, step.extract_all(ready) if ready else found))
             except Exception as error:
                 error.add_note(f"It happened on {files.get(image, image)}.")
                 raise
 
-        results = list(filter(None, thread_map(extract, range(len(self.images)))))
+        results = [
+            own for part in thread_map(extract, blocks(len(self.images), step.at_once)) for own in part
+        ]
         outputs = {key: stack([r[key] for r in results]) for key in (results[0] if results else ())}
         return Rows([image for image in self.images if image not in skipped], outputs, skipped)
 

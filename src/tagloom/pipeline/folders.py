@@ -6,7 +6,7 @@ from pathlib import Path
 from tagloom.errors import TagloomError, suggest
 from tagloom.files import STATE_FOLDER
 
-MODEL_FILE, FACES_FILE = "model.npz", "faces.npz"
+MODEL_FILE, FACES_FILE, DUPLICATES = "model.npz", "faces.npz", "duplicates.csv"
 STATE = Path(STATE_FOLDER)
 HASHES, PLAN, PUBLISHED = STATE / "content-ids.json", STATE / "plan.json", STATE / "published"
 SETTINGS = STATE / "settings.json"  # a run saves them before it reads the record

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from tagloom.pipeline.settings_paths import with_paths, without_paths
 from tagloom.pipeline.upgrades import upgrade_steps
 from tagloom.search.index import Index
 from tagloom.sharing import name_only
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 5
 BATCH = 200
@@ -62,7 +65,7 @@ class Model:
         self.examples = name_only(self.examples)  # a table of features may name images by absolute paths
 
     @classmethod
-    def load(cls, folder: Path | str, method: str | None = None) -> Self:
+    def load(cls, folder: Path | str, method: str | None = None, device: str = "cpu") -> Self:
         """Open a run's output folder, one method's folder, or its `model.npz`.
 
         Parameters
@@ -71,6 +74,8 @@ class Model:
             What to open.
         method : str, default=None
             Which of an output folder's methods. None means its latest run's first.
+        device : str, default="cpu"
+            Where its backbone is to run, wherever it ran before.
 
         Returns
         -------
@@ -103,6 +108,7 @@ class Model:
             with suppress(OSError, TagloomError):
                 root = Index(path.parent).root
             chain = with_paths(chain, path.parent) if tree["paths_removed"] else chain
+        chain = {name: _on_device(node, device) for name, node in chain.items()}
         estimators = {name: restore(chain[name], state) for name, state in tree["states"].items()}
         return cls(
             tree["method"],
@@ -157,6 +163,7 @@ class Model:
         stored: dict[str, Rows] = {}
         for name, node in self.chain.items():
             if node.kind == "image":
+                _check_weights(node)
                 node.instance.prepare()
                 stored[name] = Batch(self.chain, list(files), stored, {}).rows(name, files)
         return Batch(self.chain, list(files), stored, self.estimators)
@@ -189,29 +196,90 @@ class Model:
             veto(rows.outputs, rows.images, self.labels, self.rejected)
             yield rows
 
-    def tag(self, files: Iterable[Path | str] | Path | str) -> dict[str, list[str]]:
+    def tag(self, files: Iterable[Path | str] | Path | str, scores: bool = False) -> dict[str, Any]:
         """Return each file's kept labels, likeliest first. A file that is no image is left out.
 
         Parameters
         ----------
         files : str, Path or iterable of those
             The images to tag.
+        scores : bool, default=False
+            Whether to give each label with its probability, as a dict.
 
         Returns
         -------
-        dict of str to list of str
+        dict of str to list of str, or to dict of str to float
             The labels, by each file's name as it was given.
         """
-        ids = {str(file): content_id(file) for file in ([files] if isinstance(files, str | Path) else files)}
-        self.recognise((image, Path(file)) for file, image in ids.items())
-        batches = self.decide({image: Path(file) for file, image in ids.items()})
-        tags = {image: kept for rows in batches for image, kept in self.kept_tags(rows).items()}
+        ids, tags = self._identified([files] if isinstance(files, str | Path) else files), dict[str, Any]()
+        for rows in self.decide({image: Path(file) for file, image in ids.items()}):
+            for row, (image, kept) in enumerate(self.kept_tags(rows).items()):
+                chances = (
+                    dict(zip(self.labels, rows.outputs["score"][row].tolist(), strict=True)) if scores else {}
+                )
+                tags[image] = {label: chances[label] for label in kept} if scores else kept
         return {file: tags[image] for file, image in ids.items() if image in tags}
+
+    def predict_proba(self, images: Any) -> "pd.DataFrame":
+        """Give the probability of every label for some images.
+
+        Parameters
+        ----------
+        images : str, Path, ndarray, PIL image, or iterable of those
+            Files, or pictures in memory. An array is (height, width) or (height, width, 3 or 4) in RGB, with
+            integers up to 255 or floats from 0 to 1. An image that cannot be used is an error.
+
+        Returns
+        -------
+        DataFrame
+            A row for each image, by its file's name as it was given or else by its number, and a column
+            for each label.
+        """
+        import pandas as pd
+
+        from tagloom.inputs.arrays import as_files
+
+        names, scores = [], [np.zeros((0, len(self.labels)), np.float32)]
+        for part in as_files(images, BATCH):
+            ids = self._identified(file for _, file in part)
+            (rows,) = self.decide({image: Path(file) for file, image in ids.items()})
+            for name, file in part:
+                if reason := rows.skipped.get(ids[str(file)]):
+                    raise TagloomError(f"The image {name} cannot be used: {reason}.")
+                names.append(name)
+            scores.append(np.asarray(rows.column("score", [ids[str(file)] for _, file in part])))
+        index, columns = pd.Index(names, name="image"), pd.Index(self.labels, name="label")
+        return pd.DataFrame(np.concatenate(scores), index, columns)
+
+    def _identified(self, files: Iterable[Path | str]) -> dict[str, str]:
+        ids = {str(file): content_id(file) for file in files}
+        self.recognise((image, Path(file)) for file, image in ids.items())
+        return ids
 
     def kept_tags(self, decisions: Rows) -> dict[str, list[str]]:
         """Return each image's kept labels, likeliest first."""
         rows = zip(decisions.images, *(decisions.outputs.get(o, []) for o in ("score", "kept")), strict=True)
         return {image: likeliest_first(self.labels, score, kept) for image, score, kept in rows}
+
+
+def _on_device(node: Node, device: str) -> Node:
+    """What was learned in a GPU's float16 is nearest to the CPU's float32."""
+    if node.step != "backbone" or node.settings.get("device", "cpu") == device:
+        return node
+    changes = {"device": device} | ({"int8": False} if device == "cpu" else {})
+    return Node.model_validate(node.model_dump() | {"settings": node.settings | changes})
+
+
+def _check_weights(node: Node) -> None:
+    if (
+        node.step == "backbone"
+        and (now := node.instance.provenance())["revision"] != node.made_with["revision"]
+    ):
+        raise TagloomError(
+            f"The model was made with revision {node.made_with['revision']} of {now['repository']}, but that is "
+            f"now {now['revision']}, and its scores would mean nothing. Put those weights and their description "
+            "back, or run again."
+        )
 
 
 def veto(

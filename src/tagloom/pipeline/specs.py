@@ -131,6 +131,13 @@ class PublishSpec(Spec):
     thumbnails: Path
 
 
+class DuplicatesSpec(Spec):
+    """Group the copies, by the shards of a backbone. With none, only the same pictures are found."""
+
+    collection: Path
+    features: list[Path]
+
+
 class DescribeSpec(Spec):
     """Write the folder of a faces method."""
 

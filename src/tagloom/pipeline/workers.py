@@ -9,6 +9,7 @@ import time
 import warnings
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -30,10 +31,20 @@ def workers(cores: int) -> ProcessPoolExecutor:
     )
 
 
-def run_in_worker(cores: int, out: Path, output: str, threads: int, log: Path) -> bool:
+@cache
+def device_worker() -> ProcessPoolExecutor:
+    """Return the one process that uses the GPU, since each that does holds some of its memory."""
+    return ProcessPoolExecutor(1, timeout=5, initializer=_start, initargs=(os.getpid(),), env=ONE_THREAD)
+
+
+def run_in_worker(cores: int, out: Path, output: str, threads: int, log: Path, gpu: bool = False) -> bool:
     """Run a job and wait for it. Return whether it succeeded."""
     try:
-        return workers(cores).submit(_run, out, Path(output), threads, log.absolute()).result()
+        return (
+            (device_worker() if gpu else workers(cores))
+            .submit(_run, out, Path(output), threads, log.absolute())
+            .result()
+        )
     except BrokenExecutor as error:
         cause = "interrupted" if "SIGINT" in str(error) else "killed, perhaps for want of memory"
         log.write_text(f"A job was {cause}. The same command goes on from here.")

@@ -29,6 +29,7 @@ class Job(BaseModel):
     images: int = 0  # how many it works on
     labels: int = 0
     costly: bool = False  # it decodes images, or does as much work on each
+    gpu: bool = False
     priority: int = 0  # only the jobs that decode images have one, and the highest starts first
 
     @property

@@ -15,10 +15,12 @@ from tagloom.pipeline.chain import IMAGE, MODEL, OWN_STEPS, Chain, source
 from tagloom.pipeline.specs import ApplySpec, FitSpec, Sources
 from tagloom.planning.jobs import Plan
 from tagloom.steps import STEPS
+from tagloom.steps.base import Step
 
 MOST_SHUFFLED = 5000
 SMALLEST_SHARE = 25  # a shard for each core, unless that makes them under 1/25 of a full one
 FIRST_SHARES = (16, 8, 4, 2)  # a long read begins with shards this much smaller, which the app can soon show
+ON_DEVICE = 8  # a device's shards are so many times as large
 FIT, APPLY = "tagloom.pipeline.fitting:fit", "tagloom.pipeline.job:apply"
 
 
@@ -45,8 +47,9 @@ class StepPlanner:
                 learned = split.key(
                     node.instance.supervised or node.cross_fitted, node.instance.sees_unlabelled
                 )
+            settings = {k: value for k, value in node.settings.items() if k not in node.instance.unkeyed}
             self.keys[name] = key = digest(
-                node.settings, node.code, node.made_with, node.cross_fitted, reads, learned
+                settings, node.code, node.made_with, node.cross_fitted, reads, learned
             )
             stage = node.instance.stage if node.step in STEPS else OWN_STEPS
             cache = plan.cache if node.kind == "image" else plan.scratch or plan.cache
@@ -104,7 +107,7 @@ class StepPlanner:
             shard_of |= dict.fromkeys(self._split.training.images, self._fit(name))
         if (decodes := self._decodes(name)) and not all(map(shard_of.__contains__, images)):
             images = self._training_first(images)
-        for part in self._cut([k for k in images if k not in shard_of], step.images_per_job, decodes):
+        for part in self._cut([k for k in images if k not in shard_of], step, decodes):
             shard_of |= dict.fromkeys(part, folder / f"{digest(part)}.npz")
         paths = list(dict.fromkeys(map(shard_of.__getitem__, images)))
         members: dict[Path, list[str]] = {
@@ -130,9 +133,11 @@ class StepPlanner:
         first = [image for image in images if image in known] if len(known) > MOST_SHUFFLED else []
         return list(dict.fromkeys([*first, *(k for k in evidence.images if k in wanted), *images]))
 
-    def _cut(self, images: list[str], most: int, start_small: bool) -> list[list[str]]:
+    def _cut(self, images: list[str], step: Step, start_small: bool) -> list[list[str]]:
         """Make even shards, in a number that keeps every core busy to the end."""
-        cores, first = self._plan.cores, list[list[str]]()
+        cores, most, first = self._plan.cores, step.images_per_job, list[list[str]]()
+        if step.on_device:  # one job at a time has the device, and all the cores
+            return _split(images, ceil(len(images) / (ON_DEVICE * most)))
         for share in FIRST_SHARES if start_small and len(images) > most else ():
             size = min(2 * ceil(most / share), len(images))
             first, images = first + _split(images[:size], 2), images[size:]
@@ -150,7 +155,8 @@ class StepPlanner:
             title=f"{self._method}, {name}", name=name, sources=sources, images=images, files=files
         )
         costly = getattr(node.instance, "costly", self._decodes(name))
-        self._add(output, spec, part, work=APPLY, images=len(images), costly=costly)
+        device = {"gpu": True, "threads": self._plan.cores} if node.instance.on_device else {}
+        self._add(output, spec, part, work=APPLY, images=len(images), costly=costly, **device)
 
     def _add(self, output: Path, spec: FitSpec | ApplySpec, part: str, **job: object) -> None:
         spec.may_fail, rule = self._may_fail, self._rule(spec.name)

@@ -9,8 +9,8 @@ from tagloom.dataset.splits import Split, Splits
 from tagloom.digests import code_digest, digest
 from tagloom.errors import TagloomError
 from tagloom.pipeline.chain import FINAL, Chain
-from tagloom.pipeline.folders import MODEL_FILE
-from tagloom.pipeline.specs import EvaluateSpec, MethodView, PublishSpec, SweepView, Trial
+from tagloom.pipeline.folders import DUPLICATES, MODEL_FILE
+from tagloom.pipeline.specs import DuplicatesSpec, EvaluateSpec, MethodView, PublishSpec, SweepView, Trial
 from tagloom.planning.plan_steps import StepPlanner
 from tagloom.planning.planner import Planner
 from tagloom.record import tags
@@ -19,6 +19,7 @@ from tagloom.search.index import FILE
 from tagloom.views import view_files
 
 PUBLISHING, EVALUATE = "tagloom.report.publishing", "tagloom.pipeline.evaluation:evaluate"
+FIND_DUPLICATES = "tagloom.duplicates.groups:find_duplicates"
 
 
 class TaggingPlanner(Planner):
@@ -55,6 +56,15 @@ class TaggingPlanner(Planner):
             inputs, outputs = [marker, *final.shards[FINAL]], [tags.FILE, "tags.csv"]
             self.publish("tags", spec, inputs, outputs, f"{PUBLISHING}:publish_tags", marker.stem)
         return MethodView(final=final, first_trial=next(iter(trials), None))
+
+    def add_duplicates(self, methods: dict[str, MethodView]) -> None:
+        finals = (view.final for view in methods.values())
+        shards = next(
+            (own.shards[k] for own in finals for k, node in own.chain.items() if node.step == "backbone"), []
+        )
+        spec = DuplicatesSpec(title="duplicates", collection=self.saved, features=shards)
+        key = [path.parent.name for path in shards[:1]], self.collection.manifest.ids
+        self.publish("duplicates", spec, shards, [DUPLICATES], FIND_DUPLICATES, key, plain=True)
 
     def add_sweeps(self) -> list[SweepView]:
         def add_cell(method: str, chain: Chain) -> Path:

@@ -38,9 +38,13 @@ class Planner:
         """Plan the sweeps."""
         return []
 
+    def add_duplicates(self, methods: dict[str, MethodView]) -> None:
+        """Plan duplicates.csv."""
+
     def add_run(self, chains: dict[str, Chain], scan_seconds: float) -> None:
         """Plan everything."""
         methods = {method: self.add_method(method, chain) for method, chain in chains.items()}
+        self.add_duplicates(methods)
         sweeps, stages = self.add_sweeps(), defaultdict(list)
         for output in map(Path, self.plan.jobs):
             stages[output.parts[-3]].append(output)
@@ -56,10 +60,21 @@ class Planner:
         self.publish("report", spec, inputs, list(self.report_files), self.report, key)
 
     def publish(
-        self, name: str, spec: Spec, inputs: list[Path], outputs: list[str], work: str, key: object
+        self,
+        name: str,
+        spec: Spec,
+        inputs: list[Path],
+        outputs: list[str],
+        work: str,
+        key: object,
+        plain: bool = False,
     ) -> Path:
-        """Plan a job that writes files at fixed names, and a marker that says which results they hold."""
-        key = digest(code_digest(*work.split(":")), self._presentation, self.saved.name, name, key)
+        """Plan a job that writes files at fixed names, and a marker that says which results they hold.
+
+        A `plain` one shows no labels and no pages, and so is not done again when they change.
+        """
+        shown = () if plain else (self._presentation, self.saved.name)
+        key = digest(code_digest(*work.split(":")), *shown, name, key)
         self._published.append(marker := PUBLISHED / name / f"{key}.npz")
         return self.plan.add(
             marker,
@@ -69,7 +84,7 @@ class Planner:
             work=work,
             spec=spec,
             outputs=outputs,
-            threads=self.plan.cores if name == "report" else 1,
+            threads=self.plan.cores if name in ("report", "duplicates") else 1,
             images=len(self.collection.files),
             labels=len(self.collection.verdicts.names),
         )

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tagloom.dataset.collection import Collection
-from tagloom.inputs.tables import write_csv
+from tagloom.inputs.tables import read_table, write_csv
+from tagloom.pipeline.folders import DUPLICATES
 from tagloom.pipeline.specs import ReportSpec
 from tagloom.record.reviews import QUESTION_FILES
 from tagloom.record.tags import FILE
@@ -46,6 +47,8 @@ def report(spec: ReportSpec) -> dict[str, Any]:
         "tagged": sum(map(bool, tags.values())),
         "notes": collection.notes,
     }
+    groups = [row[1] for row in read_table(Path(DUPLICATES)).rows.values()]
+    run["duplicates"] = {"images": len(groups), "groups": len(set(groups))}
     run["held_back"] = [label for label, cut in metrics[first]["thresholds"].items() if cut is None]
     questions = questions_of(spec.methods[first].final, collection, Index(Path(first)))
     for name, own in zip(QUESTION_FILES, questions, strict=True):

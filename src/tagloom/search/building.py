@@ -32,12 +32,12 @@ def build_index(sources: Sources, collection: Collection) -> dict[str, Any]:
 
     vectors = backbone = None
     if step := next((name for name, node in sources.chain.items() if node.step == "backbone"), None):
-        backbone, shards = sources.chain[step].made_with["repository"], Shards(sources.shards[step])
+        backbone, shards = sources.chain[step].settings["backbone"], Shards(sources.shards[step])
         batches = ([ids[path] for path in paths[part]] for part in blocks(len(paths), 10_000))
         columns_of_vectors = map(np.asarray, shards.columns("vector", batches))
         vectors = np.concatenate([quantised(column[:, 0]) for column in columns_of_vectors])
     joined = [np.concatenate(parts) for parts in zip(*cells, strict=True)]
-    return index_tree(
+    tree = index_tree(
         collection.manifest.root,
         {path: ids[path] for path in paths},
         collection.verdicts.names,
@@ -45,3 +45,4 @@ def build_index(sources: Sources, collection: Collection) -> dict[str, Any]:
         vectors,
         backbone,
     )
+    return tree | ({"tops": tops} if (tops := collection.manifest.tops) else {})

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tagloom.neural.checkpoints import BACKBONES, DINOV2, SIGLIP
+from tagloom.neural.checkpoints import SIGLIP
 from tagloom.pipeline.artifacts import Artifact
 
 FILE = "search.npz"
@@ -22,10 +22,10 @@ class Index:
     def __init__(self, folder: Path) -> None:
         self.folder, self._file = folder, Artifact(folder / FILE)
         self.labels: list[str] = self._file.get("labels")
-        # The weights' repository. Released indexes have the setting, and meant these by it.
-        earlier = {"fast": DINOV2, "accurate": SIGLIP}
-        known = earlier | {checkpoint.repository: checkpoint for checkpoint in BACKBONES.values()}
-        self.backbone = known.get(self._file.get("backbone"))
+        # The setting, if there are vectors. Released indexes meant the first SigLIP by `accurate`.
+        self.backbone: str | None = self._file.get("weights" if "weights" in self._file else "backbone")
+        if self.backbone == "accurate" and "weights" not in self._file:
+            self.backbone = SIGLIP.repository
 
     def loaded(self) -> Self:
         """Read now what a search by likeness needs, since a run may replace the file."""
@@ -47,6 +47,11 @@ class Index:
     def root(self) -> Path:
         """The folder that the paths are relative to."""
         return Path(self._file.get("root"))
+
+    @property
+    def folders(self) -> list[Path]:
+        """The folders that were scanned."""
+        return [self.root / top for top in self._file.get("tops")] if "tops" in self._file else [self.root]
 
     def chances(self, label: int) -> np.ndarray:
         """Return every image's probability of a label, plus `GIVEN` if the user gave it."""
@@ -85,15 +90,18 @@ class Index:
     @property
     def reads_text(self) -> bool:
         """Whether the vectors can be compared with phrases."""
-        return bool(self.backbone and self.backbone.padding)
+        from tagloom.neural.registry import reads_text
+
+        return bool(self.backbone and reads_text(self.backbone))
 
     def phrase_chances(self, phrase: str) -> np.ndarray:
         """Return every image's probability of showing what a phrase says."""
-        from tagloom.neural.text import embed_words
+        from tagloom.neural.registry import checkpoint_of
+        from tagloom.neural.text import embed_words, even_cosine
 
-        assert self.backbone is not None
-        cosines = self.cosines(embed_words([phrase], self.backbone)[0])
-        return 1 / (1 + np.exp(TEXT_STEEPNESS * (self.backbone.even_cosine - cosines)))
+        checkpoint = checkpoint_of(str(self.backbone))
+        cosines = self.cosines(embed_words([phrase], checkpoint)[0])
+        return 1 / (1 + np.exp(TEXT_STEEPNESS * (even_cosine(checkpoint) - cosines)))
 
     def cosines(self, vector: np.ndarray) -> np.ndarray:
         """Compare every image's summary with a vector."""
@@ -125,7 +133,7 @@ def index_tree(
         "images": images[order].astype(np.int32),
         "values": values[order].astype(np.float32),
         "holding": holding[order],
-        "backbone": backbone,
+        "weights": backbone,
     }
     if vectors is None:
         return tree

@@ -37,6 +37,13 @@ class Step(BaseModel):
 
     stage: ClassVar[Stage]
     images_per_job: ClassVar[int] = 10_000
+    # The settings that cannot change its result, so that changing them reruns nothing.
+    unkeyed: ClassVar[frozenset[str]] = frozenset()
+
+    @property
+    def on_device(self) -> bool:
+        """Whether its jobs need a GPU."""
+        return False
 
     def needed(self) -> bool:
         """Whether the step has anything to add under these settings. If not, it is left out."""
@@ -72,6 +79,11 @@ class ImageStep(Step):
     # The step that stands in for this one when a table is given in the place of images.
     for_table: ClassVar[str | None] = None
 
+    @property
+    def at_once(self) -> int:
+        """The number of images that `extract_all` is given."""
+        return 1
+
     def open(self, file: Path, content: str) -> Any:
         """Return what the step gets when it reads `image`."""
         return read_image(read_content(file, content), self.side, file)
@@ -79,6 +91,10 @@ class ImageStep(Step):
     def extract(self, *inputs: Any, **_: Any) -> np.ndarray | dict[str, np.ndarray]:
         """Return the result for one image, from one argument for each thing that the step reads."""
         raise NotImplementedError
+
+    def extract_all(self, inputs: Sequence[Sequence[Any]]) -> list[Any]:
+        """Do the same for some images, given each one's arguments."""
+        return [self.extract(*own) for own in inputs]
 
 
 class FittedStep(Step):

@@ -8,7 +8,7 @@ from pydantic import Field
 from tagloom.errors import TagloomError
 from tagloom.evidence import Evidence
 from tagloom.learn.calibration.decider import Decider
-from tagloom.neural.checkpoints import reads_text
+from tagloom.neural.registry import BackboneName, reads_text
 from tagloom.steps.base import Column, FittedStep
 from tagloom.typed_words import phrases_of
 
@@ -28,7 +28,7 @@ class Calibrate(FittedStep):
     doubt: float | None = Field(None, ge=0, lt=1)
     bounded: bool = False
     min_examples: int = Field(3, ge=1)
-    backbone: str = "fast"
+    backbone: BackboneName = "fast"
     words: tuple[str, ...] = ()
 
     def output_names(self) -> tuple[str, ...]:

@@ -13,8 +13,8 @@ from tagloom.concepts.corrections import Corrections, parse_rule
 from tagloom.inputs.content import photo_of
 from tagloom.labels import YES, Labels
 from tagloom.learn.normalise import unit
-from tagloom.neural.checkpoints import checkpoint_of, reads_text
 from tagloom.neural.naming import PROMPTS, SURROUNDINGS, THINGS, embed_phrases, nearest_phrases
+from tagloom.neural.registry import BackboneName, checkpoint_of, reads_text
 from tagloom.pipeline.rows import take
 from tagloom.steps.base import FittedStep
 
@@ -32,7 +32,7 @@ class Concepts(FittedStep):
     whitening: float = Field(0.45, ge=0, le=0.5)
     marks: bool = False
     corrections: Corrections = Corrections()  # filled in from `rename`, `strike` and the app
-    backbone: str = "fast"
+    backbone: BackboneName = "fast"
     seed: int = 0
 
     def completed(self, reads: list[str]) -> list[str]:

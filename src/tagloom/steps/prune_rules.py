@@ -22,7 +22,7 @@ class PruneRules(ScoringStep):
     penalty: float = Field(0.3, gt=0)
 
     def estimator(self) -> RuleTagger:
-        return RuleTagger(None, self.gain, self.min_gain, self.max_rules, self.penalty)
+        return RuleTagger(None, self.gain, self.min_gain, self.max_rules, self.penalty, partition=None)
 
     def fit(self, model: RuleTagger, labels: Labels, terms: Column, miner: BaseEstimator) -> None:
         model.set_params(miner=FrozenEstimator(miner)).fit(terms, labels.matrix)

@@ -7,7 +7,7 @@ import numpy as np
 from tagloom.labels import Labels
 from tagloom.learn.kernels.plateaus import mean_of_best
 from tagloom.learn.normalise import unit
-from tagloom.neural.checkpoints import checkpoint_of, reads_text
+from tagloom.neural.registry import BackboneName, checkpoint_of, reads_text
 from tagloom.neural.text import embed_subjects, prepare_text, remembered_words
 from tagloom.steps.base import ScoringStep
 from tagloom.typed_words import phrases_of, text_of
@@ -32,7 +32,7 @@ class TextScores(ScoringStep):
     supervised = False
     sees_unlabelled = True
 
-    backbone: str = "fast"
+    backbone: BackboneName = "fast"
     words: tuple[str, ...] = ()
     prompt: str = "a photo of {}."
 

@@ -9,7 +9,6 @@ from scipy.special import softmax
 
 from tagloom.concepts.carriers import Pointer
 from tagloom.learn.normalise import unit
-from tagloom.neural.backbones import load_backbone
 from tagloom.pipeline.chain import FINAL, source
 from tagloom.pipeline.model import Model
 
@@ -48,7 +47,7 @@ class Where:
     def _patches(self) -> tuple[np.ndarray, np.ndarray]:
         """Each patch as if it were a region, and the weights by which patches share their scores."""
         step = self._features
-        backbone = load_backbone(step.backbone, step.int8, step.tokens)
+        backbone = step.on_cpu
         grid = backbone.embed(step.open(self._file, self._image)).patches
         tokens = grid.reshape(-1, grid.shape[2])
         own = unit(unit(tokens) - unit(tokens).mean(axis=0))

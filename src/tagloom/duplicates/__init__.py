@@ -1,0 +1,1 @@
+"""Finding copies, near-copies and bursts."""
