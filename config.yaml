@@ -72,7 +72,7 @@ concept-rules:
     marks: false  # true lets borders and watermarks be concepts, for labels that are about them
   fuzzify: {step: fuzzify, reads: [concepts], quantiles: [0.7, 1], lowest: false}
   mine: {step: mine-rules, reads: [fuzzify, concepts, concepts.model], max_terms: 2, min_support: 0.02, min_hits: 0.5, beam: 50}
-  prune: {step: prune-rules, reads: [fuzzify, mine.model], min_gain: 3, max_rules: 6, penalty: 0.06}
+  prune: {step: prune-rules, reads: [fuzzify, mine.model], min_gain: 1, max_rules: 6, penalty: 0.06}
   # Rules give the scores. These two steps only tell which photos show none of the labels.
   normalise: {step: normalise, reads: [features.vector]}
   familiar: {step: kernel-ridge, reads: [normalise]}

@@ -55,8 +55,7 @@ def resources(job):
 
 def gpu(rule):
     """A rule's jobs ask for a GPU only if they run on one."""
-    return {"gpu": 1} if any(job.gpu for job in PLAN.jobs.values() if job.rule == rule) else {
-    }
+    return {"gpu": 1} if any(job.gpu for job in PLAN.jobs.values() if job.rule == rule) else {}
 
 
 def reported(path):

@@ -8,6 +8,8 @@ use rule step as backbone with:
     resources:
         **resources(planned),
         **gpu("backbone"),
+    message:
+        MESSAGE.replace(")", ", gpu={resources.gpu})") if gpu("backbone") else MESSAGE
 
 
 # SIFT and colour descriptors on a grid of patches.

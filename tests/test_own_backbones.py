@@ -236,6 +236,6 @@ def test_a_model_from_a_device_scores_on_the_cpu(device, finished, tmp_path):
 
 def test_only_the_backbones_jobs_ask_for_a_gpu(finished, tmp_path):
     settings = "--labels", finished / "labels.csv", "--set=device=cuda", "--out", tmp_path
-    listed = tagloom("run", finished / "images", *settings, "--", "-n").split("rule ")
-    assert [job.split(":")[0] for job in listed if "gpu=1" in job] == ["backbone"]
+    listed = tagloom("run", finished / "images", *settings, "--", "-n").splitlines()
+    assert {"backbone:" in line for line in listed if "gpu=1" in line} == {True}
     assert "onnxruntime-gpu" in tagloom("run", finished / "images", *settings, ok=False)

@@ -132,6 +132,7 @@ def test_a_new_unlabelled_image_refits_only_the_steps_that_see_such_images(proje
     assert steps(path for path in project.run() if path.stem == "fit") == {
         "normalise",
         "kernel_ridge",
+        "locate",
         "calibrate",
     }
     assert "added.png" in (project.out / "tags.csv").read_text()

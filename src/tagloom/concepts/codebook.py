@@ -108,7 +108,9 @@ class ConceptCodebook(BaseEstimator):
         marked = (rows @ marks.T >= COVERS).any(axis=1)
         self.marked_ = marked.T.astype(np.float32) @ yes / np.maximum(yes.sum(axis=0), 1)
         likeness = known @ np.concatenate([self.centres_, marks]).T
-        self.anchored_ = np.where(likeness.max(axis=1) >= COVERS, likeness.argmax(axis=1), -1)
+        met, met_marks = ((rows @ own.T).max(axis=1) for own in (known, marks))
+        agreement = np.where(likeness >= COVERS, _correlations(met, np.hstack([degrees, met_marks])), -2)
+        self.anchored_ = np.where(likeness.max(axis=1) >= COVERS, agreement.argmax(axis=1), -1)
         self.anchored_[[k for k in banned if self.anchored_[k] < len(self.centres_)]] = -1
         alike = (likeness >= SAME) | (self.anchored_[:, None] == np.arange(likeness.shape[1]))
         self.barred_: list[list[Any]] = [
@@ -210,6 +212,11 @@ def _allowed(
         if label is not None and len(anchors) == 1:
             allowed[labels == label] &= rows[images[labels == label]] @ known[anchors[0]] < COVERS
     return allowed
+
+
+def _correlations(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Compare concepts by the images that meet them, given (images, concepts) degrees."""
+    return unit((one - one.mean(axis=0)).T) @ unit((other - other.mean(axis=0)).T).T
 
 
 def _examples(degrees: np.ndarray, best: np.ndarray) -> np.ndarray:

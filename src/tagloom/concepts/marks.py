@@ -4,34 +4,33 @@ from collections.abc import Sequence
 
 import numpy as np
 
-ALONG_EDGE, LONG = (
-    0.65,
-    0.5,
-)  # so much of a border is in the outermost patches, and it spans so much of a side
+# So much of a border is in the outermost patches, and it spans so much of a side.
+ALONG_EDGE, LONG = 0.65, 0.5
 FEWEST = 5  # photos
-SMALL, OFF_CENTRE, STILL = 0.15, 0.25, 0.04  # as shares of the picture
-IDENTICAL = 0.85  # a cosine
+SMALL, OFF_CENTRE = 0.15, 0.25  # as shares of the picture
+# How far a mark may stray, by the cosine that its examples reach. What lies round a mark lowers that.
+STILL = {0.85: 0.04, 0.7: 0.015}
 
 
 def borders(regions: np.ndarray, count: int) -> np.ndarray:
     """Say which of the `count` regions in an image's map are long strips on its edge."""
     masks = regions == np.arange(count)[:, None, None]
     spans = np.maximum(masks.any(axis=1).mean(axis=1), masks.any(axis=2).mean(axis=1))
-    return (masks[:, 1:-1, 1:-1].sum(axis=(1, 2)) <= (1 - ALONG_EDGE) * masks.sum(axis=(1, 2))) & (
-        spans >= LONG
-    )
+    inner, sizes = masks[:, 1:-1, 1:-1].sum(axis=(1, 2)), masks.sum(axis=(1, 2))
+    return (inner <= (1 - ALONG_EDGE) * sizes) & (spans >= LONG) & (sizes < regions.size)
 
 
 def is_watermark(examples: np.ndarray, maps: Sequence[np.ndarray], likeness: np.ndarray) -> bool:
     """Whether a concept is small, off centre, and the same at the same place, given its (image, region) pairs."""
-    if np.median(likeness) < IDENTICAL or len(set(examples[:, 0].tolist())) < FEWEST:
+    allowed = [stray for cosine, stray in STILL.items() if np.median(likeness) >= cosine]
+    if not allowed or len(set(examples[:, 0].tolist())) < FEWEST:
         return False
     masks = [maps[image] == region for image, region in examples]
     places = np.array([centre_of(mask) for mask in masks])
     usual = np.median(places, axis=0)
     return bool(
         np.median([mask.mean() for mask in masks]) <= SMALL
-        and np.median(np.linalg.norm(places - usual, axis=1)) <= STILL
+        and np.median(np.linalg.norm(places - usual, axis=1)) <= max(allowed)
         and np.abs(usual - 0.5).max() >= OFF_CENTRE
     )
 

@@ -5,7 +5,7 @@ import numpy as np
 from tagloom.learn.cluster.kmeans import Codebook
 from tagloom.parallel import blocks, thread_map
 
-NEIGHBOURS, ALIKE = 4, 0.5  # so many are taken from each cell, from this cosine
+NEIGHBOURS, ALIKE = 4, 0.6  # so many are taken from each cell, from this cosine
 CELL, VISITS = 1000, 3  # the images in a cell, and the cells in which an image looks
 
 

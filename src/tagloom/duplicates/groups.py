@@ -20,7 +20,8 @@ from tagloom.pipeline.folders import DUPLICATES
 from tagloom.pipeline.rows import Shards
 from tagloom.pipeline.specs import DuplicatesSpec
 
-OVERALL, AT_WORST = 0.1, 0.3  # the most of their detail in which copies differ
+OVERALL, AT_WORST = 0.04, 0.2  # the most of their detail in which copies differ
+LAYOUT = 0.6  # the weight of broad shapes, beside the backbone's vector, in choosing pairs to compare
 BURST = 0.7  # the cosine from which shots that were taken together are a burst
 
 
@@ -55,11 +56,11 @@ def find_duplicates(spec: DuplicatesSpec) -> dict[str, Any]:
 
 
 def copies(vectors: np.ndarray, sketches: np.ndarray) -> np.ndarray:
-    """Return the pairs of rows that show one picture. The backbone proposes them, and the sketches decide."""
-    from tagloom.duplicates.alignment import differences
+    """Return the pairs of rows that show one picture, given their unit vectors and their sketches."""
+    from tagloom.duplicates.alignment import differences, layouts
     from tagloom.duplicates.candidates import nearest_pairs
 
-    pairs = nearest_pairs(vectors)
+    pairs = nearest_pairs(np.hstack([vectors * (1 - LAYOUT) ** 0.5, layouts(sketches) * LAYOUT**0.5]))
     return pairs[(differences(sketches, pairs) <= [OVERALL, AT_WORST]).all(axis=1)]
 
 
