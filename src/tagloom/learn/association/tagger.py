@@ -24,6 +24,7 @@ from tagloom.learn.validation import validate_bags
 from tagloom.parallel import thread_map
 
 MAX_DEGREES = 200_000_000  # rules of one label times images
+TABLE_BEAM = 30
 
 
 class RuleTagger(ReadableRulesMixin, Tagger):
@@ -36,8 +37,8 @@ class RuleTagger(ReadableRulesMixin, Tagger):
     Parameters
     ----------
     miner : RuleMiner or None, default=None
-        The miner, which is cloned and fitted. None uses the default settings. To reuse the rules of a
-        fitted miner, wrap it in `sklearn.frozen.FrozenEstimator`.
+        The miner, which is cloned and fitted. None uses the default settings, but a beam of 30 after
+        a partition. To reuse the rules of a fitted miner, wrap it in `sklearn.frozen.FrozenEstimator`.
     pruning : {"exact", "printed", "none"}, default="exact"
         "exact" selects each label's rules greedily, by `min_gain` and `max_rules`. With ``min_gain=0``
         and ``max_rules=None`` it drops only the rules whose weight is zero, which changes no score.
@@ -150,7 +151,8 @@ class RuleTagger(ReadableRulesMixin, Tagger):
         )
         bags = self._memberships(X, reset=True)
         labels = self._read_labels(y, bags.size)
-        miner = RuleMiner(n_jobs=self.n_jobs) if self.miner is None else clone(self.miner)
+        usual = RuleMiner(n_jobs=self.n_jobs).set_params(**{"beam": TABLE_BEAM} if self.partition_ else {})
+        miner = usual if self.miner is None else clone(self.miner)
         groups = {"groups": self.partition_.term_groups()} if self.partition_ else {}
         mined = miner.fit(bags.split(bags.rows) if is_bags(X) else bags.rows, labels, **groups).rules_
         if (most := np.bincount(mined["label"]).max()) * bags.size > MAX_DEGREES:
