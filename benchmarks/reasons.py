@@ -119,7 +119,7 @@ def shortcut():
     truth, test = by_folder(train + test), list(map(str, test))
 
     def figures(run, label):
-        counts = {method: np.array(metrics(run.out, method)["confusion"]) for method in METHODS}
+        counts = {method: np.array(metrics(run.out, method)["confusion"]["counts"]) for method in METHODS}
         recalls = {method: own.diagonal() / own.sum(axis=1) for method, own in counts.items()}
         return [
             f"{own.mean():.1%}, {own[truth.columns.get_loc(label)]:.0%} of the class"

@@ -34,9 +34,10 @@ def test_steps_from_a_users_own_module(finished, tmp_path):
 
 def test_the_python_example(capsys):
     exec(examples("python.md", "python")[1], {})
-    accuracy, descriptions = capsys.readouterr().out.splitlines()
+    accuracy, descriptions, rule, *_ = capsys.readouterr().out.splitlines()
     assert float(accuracy) > 0.9
     assert "small petal" in descriptions
+    assert rule.startswith("setosa if petal")
 
 
 def test_rules_on_a_table(tmp_path):
