@@ -39,8 +39,13 @@ def network():
     ours = load_backbone(device=DEVICE)
     some = list(photos(6))
     pairs = zip(ours.embed_all(some), load_backbone(int8=False).embed_all(some), strict=True)
-    row("least cosine of a patch", f"{min(np.sum(unit(a.patches) * unit(b.patches), -1).min() for a, b in pairs):.5f}")
-    theirs = Dinov2Model(Dinov2Config(**DINOV2.config, image_size=518)).eval().half().cuda()  # weights cost no time
+    row(
+        "least cosine of a patch",
+        f"{min(np.sum(unit(a.patches) * unit(b.patches), -1).min() for a, b in pairs):.5f}",
+    )
+    theirs = (
+        Dinov2Model(Dinov2Config(**DINOV2.config, image_size=518)).eval().half().cuda()
+    )  # weights cost no time
 
     @torch.inference_mode()
     def peer(pixels):
@@ -49,12 +54,17 @@ def network():
 
     for size in (1, 8, 32, 128):
         patches = np.stack([ours._input(some[0])] * size)
-        works = (ours._networks[0], {"pixels": patches}), (peer, {"pixels": np.zeros((size, 182, 280, 3), np.uint8)})
+        works = (
+            (ours._networks[0], {"pixels": patches}),
+            (peer, {"pixels": np.zeros((size, 182, 280, 3), np.uint8)}),
+        )
         rates, rounds = [], range(min(COUNT // size, 200))
         for work, inputs in works:
             work(**inputs)
             for threads in (1, 2):
-                seconds = timed(lambda w=work, i=inputs, t=threads, r=rounds: thread_map(lambda _: len(w(**i)), r, t))[0]
+                seconds = timed(
+                    lambda w=work, i=inputs, t=threads, r=rounds: thread_map(lambda _: len(w(**i)), r, t)
+                )[0]
                 rates.append(len(rounds) * size / seconds)
         row(f"batch {size}", *rates, max(rates[:2]) / max(rates[2:]))
 

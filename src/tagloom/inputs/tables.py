@@ -66,7 +66,7 @@ class Table(NamedTuple):
 
     def column(self, names: Iterable[str]) -> int | None:
         """Find the first of these headers, whatever its case and spacing."""
-        keys = [_key(cell) for cell in self.header]
+        keys = [header_key(cell) for cell in self.header]
         found = next((name for name in names if name in keys), None)
         if keys.count(found or "?") > 1:
             raise TagloomError(f"{self.path} has more than one column named {found!r}.")
@@ -177,12 +177,13 @@ def cell_text(value: object) -> str:
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
-def _key(header: str) -> str:
+def header_key(header: str) -> str:
+    """Return a column's name without its case and spacing."""
     return re.sub(r"[\W_]+", "", header).casefold()
 
 
 def _is_header(row: Sequence[str]) -> bool:
-    keys = [key for key in map(_key, row) if key]
+    keys = [key for key in map(header_key, row) if key]
     return len(keys) > 1 and any(key in IMAGE_HEADERS for key in keys)
 
 
@@ -195,4 +196,4 @@ def _header_index(path: Path, rows: Iterable[Sequence[str]]) -> int:
             f"{path} has no header row that names an image column and one more. "
             "Begin it with the line: image,labels"
         )
-    return max(headers, key=lambda at: any(_key(cell) in LABEL_HEADERS for cell in headers[at]))
+    return max(headers, key=lambda at: any(header_key(cell) in LABEL_HEADERS for cell in headers[at]))

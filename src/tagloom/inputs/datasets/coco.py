@@ -43,4 +43,4 @@ def read_coco(file: Path, content: dict[str, Any]) -> Iterator[Entry]:
                 category.get("supercategory") or category["name"] for category in own
             ),
         }
-        yield Entry(file, (str(image["file_name"]),), folder, splits, cells)
+        yield Entry(file, (str(image["file_name"]).strip(),), folder, splits, cells)

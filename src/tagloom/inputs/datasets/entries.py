@@ -68,7 +68,7 @@ def json_of(file: Path) -> Any:
         return item
 
     is_lines, values = file.suffix.lower() != ".json", []
-    for before, text in enumerate(text_of(file).split("\n") if is_lines else [text_of(file)]):
+    for before, text in enumerate(re.split("\r\n?|\n", text_of(file)) if is_lines else [text_of(file)]):
         try:
             values += [json.loads(text, object_hook=slim)] if text.strip() or not is_lines else []
         except json.JSONDecodeError as error:

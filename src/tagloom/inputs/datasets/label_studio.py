@@ -10,10 +10,10 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from tagloom.errors import TagloomError
 from tagloom.inputs.datasets.entries import Entry, label_cell
 from tagloom.inputs.scan import IMAGE_SUFFIXES
-from tagloom.inputs.tables import cell_text
+from tagloom.inputs.tables import cell_text, header_key
 from tagloom.labels import LEVEL
 
-BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
+BOOKKEEPING = {"id", "annotator", "annotationid", "createdat", "updatedat", "leadtime", "agreement", "split"}
 
 
 def are_tasks(records: list[dict[str, Any]]) -> bool:
@@ -23,7 +23,7 @@ def are_tasks(records: list[dict[str, Any]]) -> bool:
 
 def are_flat(columns: Iterable[str]) -> bool:
     """Whether these are the columns of a JSON-MIN or CSV export."""
-    return {"annotator", "annotation_id"} <= set(columns)
+    return {"annotator", "annotationid"} <= set(map(header_key, columns))
 
 
 def read_tasks(file: Path, tasks: list[dict[str, Any]]) -> Iterator[Entry]:
@@ -47,7 +47,8 @@ def read_flat(file: Path, records: list[dict[str, Any]], column: str | None) -> 
     plain = {
         k for record in records for k, v in record.items() if v and isinstance(v, str) and not _path_of(v)
     }
-    if len(plain := plain - controls - BOOKKEEPING - {"split"}) == 1 and not controls:
+    plain = {key for key in plain - controls if header_key(key) not in BOOKKEEPING}
+    if len(plain) == 1 and not controls:
         controls = plain
     elif plain and column is None:
         raise TagloomError(

@@ -10,28 +10,26 @@ from tagloom.errors import TagloomError
 from tagloom.inputs.datasets.entries import Entry
 from tagloom.inputs.matching import Matcher
 from tagloom.inputs.scan import IMAGE_SUFFIXES, Manifest
-from tagloom.inputs.tables import Table
+from tagloom.inputs.tables import Table, header_key
 
 UPLOADED = re.compile(r"^[0-9a-f]{8}(-|__)")  # how Label Studio begins the name of a file that it was sent
 
 
 def table_of(path: Path, entries: list[Entry], manifest: Manifest) -> Table:
     """Leave out what is said of the data set's images outside the collection."""
-    header = [
-        k
-        for k in dict.fromkeys(k for e in entries for k in e.cells)
-        if k.casefold() not in ("image", "split")
-    ]
+    first: dict[str, str] = {}  # files may spell a column in different ways
+    spelt = {
+        k: first.setdefault(header_key(k), k) for k in dict.fromkeys(k for e in entries for k in e.cells)
+    }
+    header, split = [k for key, k in first.items() if key not in ("image", "split")], first.get("split", "")
     found = list(_images(entries, manifest))
     splits = {split for entry, _ in found if entry.cells.get("labels") != "[]" for split in entry.splits}
-    rows = (
-        [
-            image,
-            entry.cells.get("split") or _side(entry.splits, splits),
-            *(entry.cells.get(k, "") for k in header),
-        ]
-        for entry, image in found
-    )
+    rows = []
+    for entry, image in found:
+        cells = {spelt[key]: cell for key, cell in entry.cells.items()}
+        rows.append(
+            [image, cells.get(split) or _side(entry.splits, splits), *(cells.get(k, "") for k in header)]
+        )
     return Table(path, ["image", "split", *header], dict(enumerate(rows, start=2)))
 
 
