@@ -7,6 +7,8 @@ from apps import App, make_library
 from helpers import small_collection, tagloom
 from hypothesis import settings
 
+# Test processes already fill the cores, where a BLAS's idle threads would spin in each other's way.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
