@@ -102,6 +102,7 @@ def test_a_rule_is_read_as_it_is_copied_or_typed():
     rule = "Birds > Heron", ["soft grey, tall", "level streaks of blue"]
     assert parse_rule(rule_text(*rule)) == rule
     assert parse_rule(" Birds > Heron<-soft  grey,\xa0tall + level streaks of blue (its setting)\n") == rule
+    assert parse_rule(f"{rule_text(*rule)} (1,200 photos, 98% right, 10.1 points)") == rule
     for name in ("", "a + b", "a <- b", "a +", "x" * 200):
         with pytest.raises(TagloomError, match="cannot be called"):
             checked_name(name)

@@ -47,10 +47,10 @@ def test_copies_are_listed_and_bursts_are_only_stacked(tmp_path):
 
     with App(tmp_path / "results") as app:
         page = app.get("photos").text
-        assert re.findall(r"⧉ (\d)", page) == ["4", "3", "3", "2"]
+        assert re.findall(r"(\d) alike<", page) == ["4", "3", "3", "2"]
+        assert not re.search("cut.jpg|small.jpg", page)
         assert page.count('class="tile" ') == 6
         assert app.get("photos", apart="true").text.count('class="tile" ') == 14
         assert (
-            "shot 1.jpg"
-            in app.get(re.findall(r'href="([^"]*)#stack', page)[-1]).text.partition('id="stack"')[2]
+            "shot " in app.get(re.findall(r'href="([^"]*)#stack', page)[-1]).text.partition('id="stack"')[2]
         )

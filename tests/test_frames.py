@@ -93,6 +93,24 @@ def test_a_partition_takes_gaps_and_categories():
     assert terms[["mass is above 3", "mass is below 3", "coat is not red"]].tolist() == [0.25, 0.75, 1]
 
 
+def test_a_table_means_the_same_however_its_values_are_written():
+    ages = np.arange(18, 90)
+    table = pd.DataFrame({"member": ages % 2 == 0, "seen": 1.7e9 + ages, "name": [f"p{age}" for age in ages]})
+    y = pd.DataFrame({"old": ages > 60, "even": table.member}).astype(int)
+    table.loc[0, "seen"] = np.nan
+    written = table.assign(seen=table.seen.astype(object).fillna("?").astype(str))
+    tagger = RuleTagger(max_rules=1).fit(written, y)
+    assert [line.partition(" (")[0][:32] for line in str(tagger).splitlines()] == [
+        "old if seen is above 1700000066",
+        "even if member is True",
+    ]
+    np.testing.assert_array_equal(
+        tagger.label_scores(table.astype({"member": int})), tagger.label_scores(written)
+    )
+    with pytest.raises(ValueError, match="'seen' held numbers"):
+        tagger.predict(table.assign(seen="never"))
+
+
 def test_rules_are_in_a_tables_words_and_give_its_scores():
     X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     tagger = RuleTagger(max_rules=5).fit(X[::2], y[::2].map({0: "malignant", 1: "benign"}))

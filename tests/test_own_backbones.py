@@ -181,6 +181,7 @@ def test_a_graph_with_no_patches_runs_and_its_model_refuses_other_weights(finish
     images, photo = finished / "images", finished / "images/collage-001.jpg"
     tagloom("run", images, "--labels", finished / "labels.csv", "--set=backbone=mean.onnx", cwd=tmp_path)
     assert read_json(tmp_path / "results/embedding/metrics.json")["map"] > 0.5
+    assert "Nothing to be done" in tagloom("update", "--in", tmp_path / "results", cwd=finished)
     assert tagloom("search", "--like", photo, "--in", tmp_path / "results").startswith("collage-")
     assert json.loads(tagloom("explain", photo, "--model", tmp_path / "results", "--json"))[0]["mask"] == [
         [1]

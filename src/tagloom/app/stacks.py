@@ -26,8 +26,10 @@ def _read(marker: Path) -> Stacks:
 
 
 def stacked(rows: Iterable[int], paths: list[str], stacks: Stacks) -> list[int]:
-    """Keep the first of each stack."""
-    first: dict[str, int] = {}
+    """Keep the topmost of each stack, in the place of its first."""
+    tops: dict[str, int] = {}
     for row in rows:
-        first.setdefault(stacks.get(paths[row], [paths[row]])[0], row)
-    return list(first.values())
+        stack = stacks.get(paths[row], [paths[row]])
+        if tops.setdefault(stack[0], row) != row and paths[row] == stack[0]:
+            tops[stack[0]] = row
+    return list(tops.values())

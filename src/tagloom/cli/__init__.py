@@ -70,6 +70,14 @@ def _options(*options: Any) -> Any:
     return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
+def _at_most_once(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(values) > 1:
+        raise click.BadParameter(
+            "give it once. For several files of one data set, give the folder that holds them."
+        )
+    return next(iter(values), None)
+
+
 settings_options = _options(
     click.option("--config", type=PATH, metavar="FILE", help="Settings that differ from the defaults."),
     click.option(
@@ -85,6 +93,8 @@ workflow_options = _options(
 label_options = _options(
     click.option(
         "--labels",
+        multiple=True,
+        callback=_at_most_once,
         metavar="PATH|folders|keywords",
         help="A table of image,labels; a COCO, VOC, YOLO, Hugging Face or Label Studio data set; "
         "class folders; or XMP and IPTC.",

@@ -56,7 +56,7 @@ def explain(
         if not outcomes and loaded.learned_from(image):
             click.echo("The model learned from this image, so it is surer here than on new ones.\n")
         if not asked and not explanations[0].kept:
-            click.echo("No tag is likely enough to keep. The nearest is:\n")
+            click.echo("No tag is kept. The nearest is:\n")
         click.echo("\n\n".join(_as_text(why, loaded) for why in explanations))
     if html:
         files = loaded.example_files | {content: image}
@@ -96,7 +96,7 @@ def _as_text(why: Explanation, model: Model) -> str:
     if why.mask is not None and not why.mask.all():
         lines.append(f"  {'where' if why.kept else 'most like it'}: {whereabouts(why.mask)}")
     for reason in why.reasons:
-        if why.base is None:
+        if why.base is None or not (reason.weight or reason.terms):
             lines.append(f"  {reason.text}")
             continue
         points = f"{reason.weight * reason.degree:+8.4f}"

@@ -88,12 +88,18 @@ class ConceptCodebook(BaseEstimator):
         )
         banned = [strike.anchors[0] for strike in strikes if strike.label is None]
         marks, mark_examples = known[:0], []
+        # A struck concept takes along the regions like it, but for those that are more like one that was only renamed.
+        struck, cosines = {anchor for strike in strikes for anchor in strike.anchors}, rows @ known.T
+        named = cosines[..., [k for k in range(len(known)) if k not in struck]].max(
+            axis=2, keepdims=True, initial=-1
+        )
+        taken = (cosines >= COVERS) & (cosines > named)
         shown = rows.any(axis=2) & (self.marks | ~np.array([borders(own, rows.shape[1]) for own in maps]))
 
         for search in range(SEARCHES + 1):
             gone = np.concatenate([known[banned], marks])
-            usable = shown & (rows @ gone.T < COVERS).all(axis=2)
-            carriers, pointer = find_carriers(vectors, yes, _allowed(rows, usable, yes, known, strikes))
+            usable = shown & ~taken[..., banned].any(axis=2) & (rows @ marks.T < COVERS).all(axis=2)
+            carriers, pointer = find_carriers(vectors, yes, _allowed(usable, yes, taken, strikes))
             self.centres_ = self._prototypes(rows, usable, carriers, gone)
             degrees, best = self._nearest(rows, usable)
             examples = _examples(degrees, best)
@@ -202,15 +208,13 @@ class ConceptCodebook(BaseEstimator):
         return centres[kept]
 
 
-def _allowed(
-    rows: np.ndarray, usable: np.ndarray, yes: np.ndarray, known: np.ndarray, strikes: Sequence[Strike]
-) -> np.ndarray:
+def _allowed(usable: np.ndarray, yes: np.ndarray, taken: np.ndarray, strikes: Sequence[Strike]) -> np.ndarray:
     """Say which regions may carry each label of each image. A concept that was struck as its reason may not."""
     images, labels = np.nonzero(yes)
     allowed = usable[images]
     for label, anchors in strikes:
         if label is not None and len(anchors) == 1:
-            allowed[labels == label] &= rows[images[labels == label]] @ known[anchors[0]] < COVERS
+            allowed[labels == label] &= ~taken[images[labels == label], :, anchors[0]]
     return allowed
 
 

@@ -5,6 +5,7 @@ import re
 from pydantic import BaseModel
 
 ARROW, AND, SETTING = " ← ", " + ", " (its setting)"
+EVIDENCE = re.compile(r" ?\([\d,]+ photos?, \d+% right[^()]*\)$")
 Spot = tuple[str, float, float]  # a photo, and how far down and across it
 
 
@@ -30,7 +31,7 @@ def rule_text(label: str | None, concepts: list[str]) -> str:
 
 def parse_rule(text: str) -> tuple[str | None, list[str]]:
     """Read `rule_text`, as someone may have copied or typed it."""
-    *label, terms = re.split(r"\s*(?:←|<-)\s*", tidy_name(text))
+    *label, terms = re.split(r"\s*(?:←|<-)\s*", EVIDENCE.sub("", tidy_name(text)))
     names = terms.split(AND) if label else [terms]
     return ARROW.join(label) if label else None, [name.removesuffix(SETTING) for name in names]
 

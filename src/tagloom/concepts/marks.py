@@ -7,9 +7,10 @@ import numpy as np
 # So much of a border is in the outermost patches, and it spans so much of a side.
 ALONG_EDGE, LONG = 0.65, 0.5
 FEWEST = 5  # photos
-SMALL, OFF_CENTRE = 0.15, 0.25  # as shares of the picture
-# How far a mark may stray, by the cosine that its examples reach. What lies round a mark lowers that.
-STILL = {0.85: 0.04, 0.7: 0.015}
+OFF_CENTRE = 0.25  # as a share of the picture
+# A mark's examples reach a cosine, and keep within a size and a distance from their usual place. What lies
+# round a mark lowers the cosine, so a fainter one must be smaller or stiller.
+MARKS = (0.85, 0.15, 0.04), (0.7, 0.15, 0.015), (0, 0.07, 0.02)
 
 
 def borders(regions: np.ndarray, count: int) -> np.ndarray:
@@ -22,16 +23,15 @@ def borders(regions: np.ndarray, count: int) -> np.ndarray:
 
 def is_watermark(examples: np.ndarray, maps: Sequence[np.ndarray], likeness: np.ndarray) -> bool:
     """Whether a concept is small, off centre, and the same at the same place, given its (image, region) pairs."""
-    allowed = [stray for cosine, stray in STILL.items() if np.median(likeness) >= cosine]
-    if not allowed or len(set(examples[:, 0].tolist())) < FEWEST:
+    if len(set(examples[:, 0].tolist())) < FEWEST:
         return False
     masks = [maps[image] == region for image, region in examples]
     places = np.array([centre_of(mask) for mask in masks])
     usual = np.median(places, axis=0)
-    return bool(
-        np.median([mask.mean() for mask in masks]) <= SMALL
-        and np.median(np.linalg.norm(places - usual, axis=1)) <= max(allowed)
-        and np.abs(usual - 0.5).max() >= OFF_CENTRE
+    size, stray = np.median([[mask.mean() for mask in masks], np.linalg.norm(places - usual, axis=1)], axis=1)
+    return bool(np.abs(usual - 0.5).max() >= OFF_CENTRE) and any(
+        np.median(likeness) >= cosine and size <= largest and stray <= furthest
+        for cosine, largest, furthest in MARKS
     )
 
 

@@ -25,7 +25,8 @@ def plain_name(seen: Appearance) -> tuple[str, list[str]]:
 def worded_name(seen: Appearance, phrase: str, surroundings: str) -> tuple[str, list[str]]:
     """Return the same, given what a text model calls the regions and their surroundings."""
     coloured = phrase if set(phrase.split()) & set(COLOUR_NAMES) else f"{phrase} in {seen.colours}"
-    return _joined(coloured, surroundings), [seen.place, *seen.details, seen.against]
+    repeats = surroundings.split()[-1] in phrase.split()  # as in "blue sky, against the sky"
+    return _joined(coloured, "" if repeats else surroundings), [seen.place, *seen.details, seen.against]
 
 
 def distinct_names(

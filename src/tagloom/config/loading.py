@@ -75,6 +75,8 @@ def validated(schema: type[Schema], values: Mapping[str, Any], where: str = "") 
         return schema(**values)
     except ValidationError as errors:
         error = errors.errors()[0]
+    if isinstance(cause := error.get("ctx", {}).get("error"), TagloomError):
+        raise cause
     path = [str(part) for part in error["loc"]]
     key = ".".join(filter(None, [where, *path]))
     if error["type"] != "extra_forbidden":

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
 
+from tagloom.neural.registry import BackboneName
+
 
 def place(value: Any) -> Path:
     """Return an absolute path with no `..`, which stays right if the working directory is later removed."""
@@ -81,7 +83,7 @@ class Config(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     methods: Names = Field(min_length=1)
     task: Literal["auto", "tagging", "classification"]
     precision: Annotated[float, BeforeValidator(_share), Field(gt=0, lt=1)] | None
-    backbone: str
+    backbone: BackboneName
     int8: bool
     tokens: int = Field(ge=36, le=1000)
     device: str

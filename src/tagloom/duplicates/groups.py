@@ -26,7 +26,7 @@ BURST = 0.7  # the cosine from which shots that were taken together are a burst
 
 
 def find_duplicates(spec: DuplicatesSpec) -> dict[str, Any]:
-    """Write the groups of copies. Return the `stacks`, as lists of paths, in which bursts are joined too."""
+    """Write the groups of copies. Return the `stacks`, the largest file first, in which bursts are joined too."""
     manifest = Collection.load(spec.collection).manifest
     features, joined = Shards(spec.features), DisjointSet(manifest.photos.values())
     read = set(features.images)
@@ -52,7 +52,8 @@ def find_duplicates(spec: DuplicatesSpec) -> dict[str, Any]:
         bursts = _bursts(vectors, [manifest.root / manifest.paths[image] for image in images])
     rows = ((path, str(number)) for number, paths in enumerate(groups(pairs), start=1) for path in paths)
     write_csv(Path(DUPLICATES), ["image", "group"], rows)
-    return {"stacks": groups(bursts)}
+    stacks = [sorted(own, key=lambda path: -_size(manifest.root / path)) for own in groups(bursts)]
+    return {"stacks": stacks}
 
 
 def copies(vectors: np.ndarray, sketches: np.ndarray) -> np.ndarray:
@@ -62,6 +63,10 @@ def copies(vectors: np.ndarray, sketches: np.ndarray) -> np.ndarray:
 
     pairs = nearest_pairs(np.hstack([vectors * (1 - LAYOUT) ** 0.5, layouts(sketches) * LAYOUT**0.5]))
     return pairs[(differences(sketches, pairs) <= [OVERALL, AT_WORST]).all(axis=1)]
+
+
+def _size(file: Path) -> int:
+    return file.stat().st_size if file.is_file() else 0
 
 
 def _bursts(vectors: np.ndarray, files: list[Path]) -> Iterator[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """Naming an estimator's columns, and listing those that its components rest on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ def feature_names(estimator: Any, given: Sequence[str] | None) -> list[str]:
     names = (
         getattr(estimator, "feature_names_in_", [f"x{i}" for i in range(count)]) if given is None else given
     )
+    if isinstance(names, Mapping):  # a vectoriser's `vocabulary_`
+        names = sorted(names, key=names.__getitem__)
     if len(names) != count:
         raise ValueError(f"There are {count} features, but {len(names)} names.")
     return list(map(str, names))

@@ -20,6 +20,7 @@ from tagloom.neural.registry import hash_of
 EXAMPLE = "size: 224\nmean: [0.485, 0.456, 0.406]\nstd: [0.229, 0.224, 0.225]"
 TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 MOST_PATCHES = 1024
+Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=16, le=2048)]
 
 
@@ -31,8 +32,10 @@ class Description(BaseModel, extra="forbid", allow_inf_nan=False):
     """The model is given (values from 0 to 1 − mean) / std, or bytes if it takes those."""
 
     size: Annotated[tuple[Side, Side], _times(2)]  # height and width
-    mean: Annotated[tuple[float, float, float], _times(3)]
-    std: Annotated[tuple[Annotated[float, Field(gt=0)], ...], Field(min_length=3, max_length=3), _times(3)]
+    mean: Annotated[tuple[Share, Share, Share], _times(3)]
+    std: Annotated[
+        tuple[Annotated[float, Field(gt=0, le=1)], ...], Field(min_length=3, max_length=3), _times(3)
+    ]
     channels: Literal["rgb", "bgr"] = "rgb"
     resample: Literal["bicubic", "bilinear"] = "bicubic"
     vector: str | None = None  # the names of outputs

@@ -37,7 +37,7 @@ def is_onnx(backbone: str) -> bool:
 def pinned(backbone: str) -> str:
     """Spell a backbone so that it means the same everywhere: with its revision, or as an absolute path."""
     named = HUB_NAME.fullmatch(backbone)
-    if backbone in SHIPPED or (named and COMMIT.fullmatch(named[2] or "")):
+    if backbone in (*SHIPPED, "auto") or (named and COMMIT.fullmatch(named[2] or "")):
         return backbone
     if (path := local_path(backbone)).exists():
         return str(path)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -211,7 +212,12 @@ class Model:
         dict of str to list of str, or to dict of str to float
             The labels, by each file's name as it was given.
         """
-        ids, tags = self._identified([files] if isinstance(files, str | Path) else files), dict[str, Any]()
+        ids, tags = (
+            self._identified(
+                files if isinstance(files, Iterable) and not isinstance(files, str) else [files]
+            ),
+            dict[str, Any](),
+        )
         for rows in self.decide({image: Path(file) for file, image in ids.items()}):
             for row, (image, kept) in enumerate(self.kept_tags(rows).items()):
                 chances = (
@@ -252,7 +258,13 @@ class Model:
         return pd.DataFrame(np.concatenate(scores), index, columns)
 
     def _identified(self, files: Iterable[Path | str]) -> dict[str, str]:
-        ids = {str(file): content_id(file) for file in files}
+        ids = {}
+        for file in files:
+            if not (isinstance(file, str | PathLike) and Path(file).is_file()):
+                raise TagloomError(
+                    f"{file!s:.200} is not a file. For a folder, give its files; for pictures in memory, use `predict_proba`."
+                )
+            ids[str(file)] = content_id(file)
         self.recognise((image, Path(file)) for file, image in ids.items())
         return ids
 

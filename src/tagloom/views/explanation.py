@@ -80,7 +80,7 @@ class Explainer:
             reasons.append(
                 Reason("the run scored this labelled photo with rules learned without it", float(shift))
             )
-        if not kept and origin is None and (why := self._why_not(label, score)):
+        if not kept and origin is None and (why := self._why_not(row, label, score)):
             reasons.append(Reason(why, 0))
         return Explanation(self.model.labels[label], score, kept, base, reasons, origin)
 
@@ -95,16 +95,19 @@ class Explainer:
                 else next((mask for mask in places if mask is not None), np.ones((1, 1), bool))
             )
 
-    def _why_not(self, label: int, score: float) -> str:
+    def _why_not(self, row: int, label: int, score: float) -> str:
         """Say why a likely tag was not kept."""
         decider = self.model.estimators[FINAL]
         if doubt := decider.doubts_[label]:
             return f"the label is held back: {HELD_BACK[doubt]}"
         if score < decider.thresholds_[label]:
             return ""
-        return (
-            "but the photo is too unlike the examples, another label fits it better, or you left this one out"
-        )
+        if self._outcomes and self.batch[f"{FINAL}.kept"][row, label]:
+            return "but you left this label out, or said no to it"
+        ranks = self.batch[f"{FINAL}.rank"][row]
+        if decider.rivals_[label] and (first := ranks[decider.rivals_].min()) < ranks[label]:
+            return f"but labels exclude each other, and {self.model.labels[ranks.tolist().index(first)]} fits better"
+        return "but the photo as a whole is too unlike the examples, or you said no to it"
 
     def _outcome(self, row: int, label: int) -> Outcome:
         score, kept = (self.batch[f"{FINAL}.{output}"][row, label] for output in ("score", "kept"))

@@ -74,6 +74,11 @@ class RulesView(View):
         best = own[np.argsort(-(self._weights * rules["hits"])[own], kind="stable")[:most]]
         return len(own), [self._rule(number) for number in best.tolist()]
 
+    def start_of(self, label: str) -> float:
+        """Return a label's points before any rule."""
+        column, decider = self.model.labels.index(label), self.model.estimators[FINAL]
+        return float(decider.slopes_[column, 0] * self.estimator.bias_[column] + decider.intercepts_[column])
+
     @property
     def corrections(self) -> Corrections | None:
         """What the user had corrected, or None if the rules are not made of concepts."""

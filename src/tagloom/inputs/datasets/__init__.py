@@ -73,6 +73,10 @@ def _in_file(file: Path, column: str | None) -> Iterator[Entry]:
         raise TagloomError(
             f"{file} is not COCO JSON, a Label Studio export, or a list with a record an image."
         )
+    if content and "category_id" in content[0]:
+        raise TagloomError(
+            f"{file} lists a detector's results, which name no files or categories. Give the annotations."
+        )
     if label_studio.are_tasks(content):
         return label_studio.read_tasks(file, content)
     if label_studio.are_flat(key for record in content for key in record):

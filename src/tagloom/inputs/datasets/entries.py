@@ -73,6 +73,6 @@ def json_of(file: Path) -> Any:
             values += [json.loads(text, object_hook=slim)] if text.strip() or not is_lines else []
         except json.JSONDecodeError as error:
             raise TagloomError(
-                f"{file}, line {before + error.lineno}, is not valid JSON: {error.msg}."
+                f"{file}, line {before + error.lineno}, is not valid JSON: {error.msg} (column {error.colno})."
             ) from None
     return values if is_lines else values[0]

@@ -34,7 +34,8 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
     column of the result is one *term*, such as "dark tone is high". The sets of one feature are in
     consecutive columns, from low to high.
 
-    A column of text, truth values or pandas' categories gets a term for each of its 50 commonest values. A
+    A column of text, truth values or pandas' categories gets a term for each of its 50 commonest values.
+    Text that is all numbers, but for gaps such as "?", is read as numbers. A
     missing value belongs to no set, and a feature that had any in `fit` gets the term "is missing". These
     two kinds of term come last.
 
@@ -197,7 +198,7 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
 
     def _memberships(self, values: np.ndarray, peaks: np.ndarray) -> np.ndarray:
         sets = np.arange(0 if self.lowest else 1, peaks.shape[1], dtype=np.float32)
-        starts, widths = (np.ascontiguousarray(a.T, np.float32) for a in (peaks, np.diff(peaks)))
+        starts, widths = (np.ascontiguousarray(a.T, values.dtype) for a in (peaks, np.diff(peaks)))
         memberships = np.empty((*values.shape, 2 * len(widths) if self.cumulative else len(sets)), np.float32)
 
         def fill(part: slice) -> None:
@@ -223,7 +224,9 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
             rows = coded(X, categories, learn=reset)
             bags = Bags(rows, np.arange(len(rows) + 1))
         else:
-            bags = validate_bags(self, X, reset=reset, ensure_all_finite="allow-nan")
+            bags = validate_bags(
+                self, X, reset=reset, dtype=[np.float32, np.float64], ensure_all_finite="allow-nan"
+            )
         if reset:
             self.categories_ = list(categories.items())
         return bags

@@ -69,6 +69,8 @@ class RuleTagger(ReadableRulesMixin, Tagger):
         The number of rules before pruning.
     conjunction_ : str
         The miner's `conjunction`.
+    label_names_ : ndarray of shape (n_labels,)
+        The columns of `y` if that was a data frame, and otherwise `classes_`.
     partition_ : FuzzyPartition or None
         The fitted partition, whose columns the rules' terms are.
     scaling_ : ndarray of shape (2,)
@@ -151,6 +153,9 @@ class RuleTagger(ReadableRulesMixin, Tagger):
         )
         bags = self._memberships(X, reset=True)
         labels = self._read_labels(y, bags.size)
+        self.label_names_ = (
+            np.array(y.columns) if self.multilabel_ and hasattr(y, "columns") else self.classes_
+        )
         usual = RuleMiner(n_jobs=self.n_jobs).set_params(**{"beam": TABLE_BEAM} if self.partition_ else {})
         miner = usual if self.miner is None else clone(self.miner)
         groups = {"groups": self.partition_.term_groups()} if self.partition_ else {}

@@ -35,7 +35,7 @@ class ReadableRulesMixin:
             names = partition.get_feature_names_out(names)
         terms = [[names[term] for term in own if term != NO_TERM] for own in rules["terms"]]
         table = {
-            "label": self.classes_[rules["label"]],
+            "label": getattr(self, "label_names_", self.classes_)[rules["label"]],
             "condition": list(map(" and ".join, terms)),
             "terms": terms,
             "support": rules["hits"],
