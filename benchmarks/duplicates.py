@@ -65,14 +65,20 @@ def judge(out, kinds):
 
 
 def at_scale(out, kinds, times=18):
-    """Repeat the features with their dimensions shuffled, so that each repeat is a collection like the first."""
+    """Repeat the features, so that each repeat is a collection like the first and shares no picture with another.
+
+    A repeat has its vectors' dimensions shuffled, and its sketches turned, mirrored, inverted or rolled.
+    """
     vectors, sketches = (step_output(out, f"embedding.features.{name}") for name in ("vector", "sketch"))
     own, random = np.array(list(vectors.values()))[:, 0], np.random.default_rng(0)
     own, numbers = unit(own - own.mean(axis=0)), np.array([int(path[:4]) for path in vectors])
     many = np.concatenate([own[:, random.permutation(own.shape[1])] for _ in range(times)])
+    first = np.array(list(sketches.values()))
+    forms = [np.rot90(form, k, (1, 2)) for form in (first, first.mT) for k in range(4)]
+    forms += [255 - form for form in forms] + [np.roll(form, 20, axis=1) for form in forms]
     with parallel_config("threading", n_jobs=CORES):
-        seconds, pairs = timed(lambda: copies(many, np.array(list(sketches.values()) * times)), 1)
-    right = np.sum(np.ptp(np.tile(numbers, times)[pairs], axis=1) == 0)
+        seconds, pairs = timed(lambda: copies(many, np.concatenate(forms[:times])), 1)
+    right = np.sum(np.ptp(np.add.outer(PHOTOS * np.arange(times), numbers).ravel()[pairs], axis=1) == 0)
     row(f"{len(many):,} photos", f"{seconds:.1f} s", f"{right / (times * len(kinds)):.1%} found")
 
 

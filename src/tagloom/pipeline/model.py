@@ -262,7 +262,8 @@ class Model:
         for file in files:
             if not (isinstance(file, str | PathLike) and Path(file).is_file()):
                 raise TagloomError(
-                    f"{file!s:.200} is not a file. For a folder, give its files; for pictures in memory, use `predict_proba`."
+                    f"{file!s:.200} is not a file. For a folder, give its files; for pictures in memory, use "
+                    "`predict_proba`."
                 )
             ids[str(file)] = content_id(file)
         self.recognise((image, Path(file)) for file, image in ids.items())
