@@ -67,7 +67,7 @@ def judge(out, kinds):
 def at_scale(out, kinds, times=18):
     """Repeat the features, so that each repeat is a collection like the first and shares no picture with another.
 
-    A repeat has its vectors' dimensions shuffled, and its sketches turned, mirrored, inverted or rolled.
+    A repeat has its vectors' dimensions shuffled, and its sketches turned, mirrored, inverted or solarised.
     """
     vectors, sketches = (step_output(out, f"embedding.features.{name}") for name in ("vector", "sketch"))
     own, random = np.array(list(vectors.values()))[:, 0], np.random.default_rng(0)
@@ -75,7 +75,7 @@ def at_scale(out, kinds, times=18):
     many = np.concatenate([own[:, random.permutation(own.shape[1])] for _ in range(times)])
     first = np.array(list(sketches.values()))
     forms = [np.rot90(form, k, (1, 2)) for form in (first, first.mT) for k in range(4)]
-    forms += [255 - form for form in forms] + [np.roll(form, 20, axis=1) for form in forms]
+    forms += [255 - form for form in forms] + [2 * np.minimum(form, 255 - form) for form in forms]
     with parallel_config("threading", n_jobs=CORES):
         seconds, pairs = timed(lambda: copies(many, np.concatenate(forms[:times])), 1)
     right = np.sum(np.ptp(np.add.outer(PHOTOS * np.arange(times), numbers).ravel()[pairs], axis=1) == 0)

@@ -5,8 +5,8 @@ import numpy as np
 from tagloom.learn.cluster.kmeans import Codebook
 from tagloom.parallel import blocks, thread_map
 
-NEIGHBOURS, ALIKE = 4, 0.6  # so many are taken from each cell, from this cosine
-CELL, VISITS = 1000, 3  # the images in a cell, and the cells in which an image looks
+NEIGHBOURS, ALIKE = 3, 0.6  # so many are taken for each image, from this cosine
+CELL, VISITS = 1000, 8  # the images in a cell, and the cells in which an image looks
 
 
 def nearest_pairs(vectors: np.ndarray) -> np.ndarray:
@@ -18,20 +18,22 @@ def nearest_pairs(vectors: np.ndarray) -> np.ndarray:
     )
 
     def pairs_in(cell: int) -> np.ndarray:
+        """Return rows of a visitor, a member of the cell that is near it, and their cosine."""
         members, visitors = np.flatnonzero(visits[:, 0] == cell), np.flatnonzero((visits == cell).any(axis=1))
-        found, own = [np.zeros((0, 2), np.intp)], vectors[members].T
+        found, own = [np.zeros((0, 3))], vectors[members].T
         for part in blocks(len(visitors), 256) if len(members) else ():
             cosines = vectors[visitors[part]] @ own
             rows, columns = np.broadcast_arrays(
                 np.arange(len(cosines))[:, None], _best(cosines, NEIGHBOURS + 1)
             )
-            near = cosines[rows, columns] >= ALIKE
-            found.append(np.column_stack([visitors[part][rows[near]], members[columns[near]]]))
+            near = np.dstack([visitors[part][rows], members[columns], cosines[rows, columns]])
+            found.append(near[(near[..., 2] >= ALIKE) & (near[..., 0] != near[..., 1])])
         return np.concatenate(found)
 
-    pairs = np.sort(np.concatenate(thread_map(pairs_in, range(len(centres)))), axis=1)
-    codes = np.unique(pairs[pairs[:, 0] != pairs[:, 1]] @ [len(vectors), 1])
-    return np.column_stack(np.divmod(codes, len(vectors)))
+    near = np.concatenate(thread_map(pairs_in, range(len(centres))))
+    pairs = near[np.lexsort((-near[:, 2], near[:, 0])), :2].astype(np.intp)
+    places = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
+    return np.unique(np.sort(pairs[places < NEIGHBOURS], axis=1), axis=0)
 
 
 def _best(values: np.ndarray, count: int) -> np.ndarray:
