@@ -81,7 +81,7 @@ def test_a_replaced_file_keeps_all_but_its_time(root):
 def test_extended_attributes_are_kept(root):
     try:
         os.setxattr(root / "a.jpg", "user.xdg.tags", b"red")
-    except (AttributeError, OSError):
+    except AttributeError, OSError:
         pytest.skip("needs extended attributes")
     save(root, "a.jpg", b"new", None)
     assert os.getxattr(root / "a.jpg", "user.xdg.tags") == b"red"

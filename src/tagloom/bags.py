@@ -15,7 +15,7 @@ class Bags:
     starts: np.ndarray
 
     @classmethod
-    def of(cls, images: Sequence[np.ndarray] | np.ndarray) -> "Bags":
+    def of(cls, images: Sequence[np.ndarray] | np.ndarray) -> Bags:
         """Join one (rows, columns) array for each image."""
         return cls(np.concatenate(images), np.cumsum([0, *map(len, images)]))
 

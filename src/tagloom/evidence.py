@@ -34,7 +34,7 @@ class Evidence(Labels):
         labelled, stated = (matrix != UNKNOWN).any(axis=1), np.zeros(matrix.shape, bool)
         return cls(list(images) or rows, names, matrix, labelled, stated, (matrix == YES).sum(axis=0))
 
-    def of(self, images: Iterable[str]) -> "Evidence":
+    def of(self, images: Iterable[str]) -> Evidence:
         """Select and order some of the images."""
         place = {image: row for row, image in enumerate(self.images)}
         rows = np.array([place[image] for image in images], np.intp)
@@ -59,7 +59,7 @@ class Evidence(Labels):
         return self.stated[~self.labelled].sum(axis=0)
 
     @cached_property
-    def opposed(self) -> "Evidence":
+    def opposed(self) -> Evidence:
         """The same, with every other image as a counter-example of the labels that have too few."""
         lacking = ((self.matrix == NO).sum(axis=0) < FEW_AGAINST) & (self.examples > 0)
         stand_ins = (self.matrix == UNKNOWN) & lacking

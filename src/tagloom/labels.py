@@ -24,17 +24,17 @@ class Labels:
     names: list[str]
     matrix: np.ndarray
 
-    def of(self, images: Iterable[str]) -> "Labels":
+    def of(self, images: Iterable[str]) -> Labels:
         """Select and order images."""
         images = list(images)
         return Labels(images, self.names, _take(self.matrix, self.images, images, UNKNOWN))
 
-    def over(self, names: Sequence[str], missing: int = UNKNOWN) -> "Labels":
+    def over(self, names: Sequence[str], missing: int = UNKNOWN) -> Labels:
         """Select and order labels. Those that are new are `missing` on every image."""
         matrix = _take(self.matrix.T, self.names, names, missing).T
         return Labels(self.images, list(names), np.ascontiguousarray(matrix))
 
-    def merged(self, keys: Iterable[str]) -> "Labels":
+    def merged(self, keys: Iterable[str]) -> Labels:
         """Join the rows that share a key, and order them by it. Yes wins over no, and no over unknown."""
         images, group = np.unique(np.array(list(keys), str), return_inverse=True)
         matrix = np.full((len(images), len(self.names)), UNKNOWN, np.int8)

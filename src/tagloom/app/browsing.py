@@ -195,7 +195,7 @@ def _hits(
     return [tile._replace(score=hit.score) for tile, hit in zip(found, hits, strict=True)]
 
 
-def explainer_of(tagging: Tagging, row: int, label: str) -> "Explainer | None":
+def explainer_of(tagging: Tagging, row: int, label: str) -> Explainer | None:
     """Return an explainer of one image, once a model knows the label and has read the photo."""
     from tagloom.views.explanation import Explainer, Outcome
 

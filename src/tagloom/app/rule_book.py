@@ -30,7 +30,7 @@ Text = Annotated[str, Field(max_length=2000)]
 class RuleBook(Pages):
     """Shows the latest run's rules. A correction starts a run, and shows as made until that has ended."""
 
-    _view: "RulesView | None" = None  # a run takes the model away while it writes the next
+    _view: RulesView | None = None  # a run takes the model away while it writes the next
 
     def page(self, name: str = "", q: str = "", start: NonNegativeInt = 0) -> Response:
         """Show one label's rules, or those of the labels that have some text in their names."""
@@ -65,7 +65,7 @@ class RuleBook(Pages):
         self.folder.run()
         return {"reload": True}
 
-    def _rules(self) -> "RulesView | None":
+    def _rules(self) -> RulesView | None:
         config = self.folder.config
         for method in [method for method in config.methods if concept_steps(config, method)][:1]:
             with suppress(OSError):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,8 +14,6 @@ from tagloom.errors import TagloomError, suggest
 _PACKAGE = Path(__file__).parents[1]
 # In a wheel the workflow lies inside the package; in a clone, at the top.
 WORKFLOW = _PACKAGE / "workflow" if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parents[1]
-
-Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def load_config(files: Iterable[Path] = (), overrides: Iterable[tuple[str, Any]] = ()) -> Config:
@@ -69,7 +67,7 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any], depth: int = 1) -
     return merged
 
 
-def validated(schema: type[Schema], values: Mapping[str, Any], where: str = "") -> Schema:
+def validated[Schema: BaseModel](schema: type[Schema], values: Mapping[str, Any], where: str = "") -> Schema:
     """Check values against a schema, and name the first that is wrong."""
     try:
         return schema(**values)

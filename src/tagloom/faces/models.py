@@ -25,10 +25,7 @@ MODELS = {
 }
 DETECTOR, MESH, IRIS = MODELS
 HELP = f"To work offline, put {', '.join(MODELS)} from {WHEEL} in DIR/mediapipe and set TAGLOOM_MODELS=DIR."
-NO_RUNTIME = (
-    "Finding faces needs the package ai-edge-litert, which is not installed. It is not made for Intel Macs, "
-    "where `tagloom faces` can still describe a table of landmarks."
-)
+NO_RUNTIME = "Finding faces needs the package ai-edge-litert, which is not installed."
 _networks = threading.local()  # an interpreter holds its buffers, so threads cannot share one
 
 

@@ -72,7 +72,7 @@ class Space(NamedTuple):
     curve: Curve = from_srgb
 
     @classmethod
-    def coded(cls, primaries: int, transfer: int) -> "Space":
+    def coded(cls, primaries: int, transfer: int) -> Space:
         """Return the space with these code points. What is unknown is taken from sRGB."""
         return cls(GAMUTS.get(primaries, SRGB), CURVES.get(transfer, from_srgb))
 

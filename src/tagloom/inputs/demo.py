@@ -40,10 +40,10 @@ def make_demo(folder: Path, count: int = 240, labelled: int = 180, seed: int = 0
     (folder / "images").mkdir(parents=True, exist_ok=True)
     random, rows = np.random.default_rng(seed), []
     for number in range(count):
-        labels = [random.choice(list(backgrounds))]
+        labels = [str(random.choice(list(backgrounds)))]
         collage = _random_crop(backgrounds[labels[0]], SIZE, random)
         for half in random.permutation(2)[: random.integers(1, 3)]:
-            labels.append(random.choice([name for name in subjects if name not in labels]))
+            labels.append(str(random.choice([name for name in subjects if name not in labels])))
             side = int(random.integers(90, SIZE[0] // 2))
             left = half * SIZE[0] // 2 + random.integers(SIZE[0] // 2 - side + 1)
             corner = int(left), int(random.integers(SIZE[1] - side))

@@ -73,7 +73,7 @@ def read_image(source: Path | str | bytes, side: int = 512, name: Path | str = "
             is_raw = Path(name if isinstance(source, bytes) else source).suffix.lower() in RAW_SUFFIXES
             image = _load((is_raw and _preview(content)) or _open(content), content, side)
             return _shown(image, side)
-    except (UnusableImageError, MemoryError):
+    except UnusableImageError, MemoryError:
         raise
     except Image.DecompressionBombError:
         raise UnusableImageError(TOO_LARGE) from None
@@ -90,7 +90,7 @@ def is_image(path: Path | str) -> bool:
         with Path(path).open("rb") as stream:
             if not stream.read(len(CONTAINER)).startswith((CODESTREAM, CONTAINER, *TIFFS)):
                 Image.open(stream, formats=FORMATS).close()
-    except (OSError, ValueError, Image.DecompressionBombError):
+    except OSError, ValueError, Image.DecompressionBombError:
         return False
     return True
 
@@ -171,7 +171,7 @@ def _preview(content: bytes) -> Image.Image | None:
     with raw:
         try:
             thumbnail = raw.extract_thumb()
-        except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+        except rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError:
             return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True))
         data = thumbnail.data
         image = (

@@ -56,7 +56,7 @@ def _items(cell: str) -> list[str] | None:
             return None
         try:
             items.append(item[2] or _unquoted(item[1]))
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             return None
         at = item.end()
     return items

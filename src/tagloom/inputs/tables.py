@@ -101,7 +101,7 @@ def reading(path: Path) -> Iterator[None]:
     """Name the file in an error of its format's library, each of which has errors of its own."""
     try:
         yield
-    except (TagloomError, MemoryError):
+    except TagloomError, MemoryError:
         raise
     except Exception as error:
         raise TagloomError(f"{path} cannot be read as a table: {error}") from error

@@ -63,7 +63,7 @@ def mapped(path: Path) -> Iterator[bytes]:
     with path.open("rb") as stream:
         try:
             view = _Map(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        except (ValueError, OSError):  # it is empty, or its file system has no maps
+        except ValueError, OSError:  # it is empty, or its file system has no maps
             view = None
         if view is None:
             yield stream.read()
@@ -162,7 +162,7 @@ def _heif(content: bytes, found: Embedded) -> Embedded:
 
     try:
         info = pillow_heif.open_heif(content[:]).info
-    except (ValueError, EOFError, SyntaxError, RuntimeError, OSError, IndexError):
+    except ValueError, EOFError, SyntaxError, RuntimeError, OSError, IndexError:
         return found._replace(xmp=found.xmp or _scan(content))
     exif = (info.get("exif") or b"").removeprefix(jpeg.EXIF)
     return Embedded(info.get("xmp"), found.iptc, found.windows or _windows_in(exif))
@@ -182,7 +182,7 @@ def _joined(packet: bytes, *others: bytes) -> bytes:
     try:
         roots = [etree.fromstring(own.strip(b"\0 \t\r\n"), parser) for own in (packet, *listing)]
         first, *rest = [rdf for root in roots for rdf in root.iter("{*}RDF")]
-    except (etree.XMLSyntaxError, ValueError):
+    except etree.XMLSyntaxError, ValueError:
         return packet
     first.extend([description for rdf in rest for description in rdf])
     return etree.tostring(first.getroottree(), encoding="utf-8", xml_declaration=False)

@@ -25,11 +25,11 @@ class Place(BaseModel):
         """Our labels here."""
         return self.marker.marks if self.marker else {}
 
-    def is_as(self, was: "Place | None") -> bool:
+    def is_as(self, was: Place | None) -> bool:
         """Whether it has the same packet and keywords as at an earlier look."""
         return was is not None and (was.digest, was.fields) == (self.digest, self.fields)
 
-    def keep_edited_fields(self, was: "Place") -> None:
+    def keep_edited_fields(self, was: Place) -> None:
         """A field that the user has once edited stays theirs, even if they put it back as we had left it."""
         old, new = was.marker, self.marker
         if old and new and (old.since, old.digests) == (new.since, new.digests):

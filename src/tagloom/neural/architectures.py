@@ -147,7 +147,7 @@ def _dinov2_block(weights: Weights, name: str, sizes: Sizes) -> Block:
     mix = weights.dense(f"{attention}.output.dense").then(first)
     if sizes.use_swiglu_ffn:
         both = before.then(weights.dense(f"{name}.mlp.weights_in"))
-        gate, expand = map(Affine, np.hsplit(both.weight, 2), np.split(both.bias, 2))
+        gate, expand = map(Affine, np.hsplit(both.weight, 2), np.split(both.bias, 2), strict=True)
         return Block(
             query, key, value, mix, expand, weights.dense(f"{name}.mlp.weights_out").then(second), gate
         )

@@ -47,7 +47,7 @@ class Backbone(ABC):
     weights: dict[str, str]
     side: int
     _most_at_once: int | None = 1
-    _unchecked_against: "Backbone | None" = None  # the same on the CPU, until a device has agreed with it
+    _unchecked_against: Backbone | None = None  # the same on the CPU, until a device has agreed with it
 
     def prepare(self) -> None:
         """Fetch the weights and build the graphs now, and not at the first image."""

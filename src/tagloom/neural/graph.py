@@ -20,7 +20,7 @@ class Affine(NamedTuple):
     weight: np.ndarray
     bias: np.ndarray
 
-    def then(self, other: "Affine") -> "Affine":
+    def then(self, other: Affine) -> Affine:
         """Fold this map and the next into one."""
         return Affine(self.weight @ other.weight, self.bias @ other.weight + other.bias)
 

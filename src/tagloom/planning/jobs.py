@@ -101,7 +101,7 @@ class Plan(BaseModel):
                 artifact.get()
             if PROVISIONAL not in artifact:
                 return artifact
-        except (FileNotFoundError, DamagedFileError):
+        except FileNotFoundError, DamagedFileError:
             pass
         remove(self.out / path)
         return None

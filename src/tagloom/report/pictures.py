@@ -74,7 +74,7 @@ class Pictures:
                 return kept.read_bytes()
         try:
             rgb = read_image(read_content(self._files[image], image), self._side, self._files[image])
-        except (KeyError, TagloomError):
+        except KeyError, TagloomError:
             return None
         Image.fromarray(rgb).save(stream := io.BytesIO(), "JPEG", quality=90)
         if kept and max(rgb.shape) == self._side:  # a smaller image is as quick to read again

@@ -39,4 +39,4 @@ class ColourAttention(FittedStep):
             histograms = (joint.tocsr() @ model.attention_).ravel()
             return (histograms / histograms.sum()).astype(np.float32)
 
-        return np.array(list(map(describe, colours, shapes, weights)))
+        return np.array(list(map(describe, colours, shapes, weights, strict=True)))

@@ -31,7 +31,9 @@ class Levels(FittedStep):
 
     def fit(self, model: ColourLevels, labels: Labels, *inputs: Any) -> None:
         *words, codebooks = inputs
-        model.fit(list(map(Patches, *words)), labels.matrix == YES, list(map(len, codebooks.centres_)))
+        model.fit(
+            list(map(Patches, *words, strict=True)), labels.matrix == YES, list(map(len, codebooks.centres_))
+        )
 
     def apply(self, model: ColourLevels, *words: Column) -> np.ndarray:
-        return model.transform(list(map(Patches, *words)))
+        return model.transform(list(map(Patches, *words, strict=True)))

@@ -105,7 +105,7 @@ class Concepts(FittedStep):
             regions = np.array([[vectors[i][r] for i, r in own] for own in examples], np.float32)
             things = nearest_phrases(unit(regions).mean(axis=1), checkpoint, THINGS)
             around = nearest_phrases(unit(scenes[examples[..., 0], 0]).mean(axis=1), checkpoint, SURROUNDINGS)
-            drafts = list(map(worded_name, seen, things, around))
+            drafts = list(map(worded_name, seen, things, around, strict=True))
         taken = {known.name for known in self.corrections.known} | {new for _, new in self.corrections.rename}
         return distinct_names(drafts, seen, taken)
 

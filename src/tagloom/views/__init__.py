@@ -20,7 +20,7 @@ VIEWS = {
 }
 
 
-def views_of(model: "Model") -> list["View"]:
+def views_of(model: Model) -> list[View]:
     """Return a view of each of the model's steps that has one."""
     views = []
     for name in scoring_steps(model.chain):

@@ -59,11 +59,11 @@ class View:
 
     template: ClassVar[str | None] = None  # its section of the report, which is given the view
 
-    def __init__(self, model: "Model", name: str) -> None:
+    def __init__(self, model: Model, name: str) -> None:
         self.model, self.name = model, name
         self.node, self.estimator = model.chain[name], model.estimators[name]
 
-    def tables(self) -> dict[str, "pa.Table"]:
+    def tables(self) -> dict[str, pa.Table]:
         """Return Parquet files for the method's folder, by name."""
         return {}
 
@@ -71,7 +71,7 @@ class View:
         """Name templates that become pages of the same name in the method's folder."""
         return []
 
-    def evidence(self, batch: "Batch", row: int, label: int) -> Evidence:
+    def evidence(self, batch: Batch, row: int, label: int) -> Evidence:
         """Say why one image of the batch got its score for one label."""
         return Evidence([])
 

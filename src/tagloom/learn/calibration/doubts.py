@@ -30,7 +30,7 @@ def doubts(scores: np.ndarray, evidence: Evidence, min_examples: int) -> list[st
         others = (own[scored & rows] for rows in (said == NO, said != YES))
         return "" if any(_outscore(yes, rest, examples) for rest in others) else UNSEEN
 
-    return list(map(doubt, scores.T, evidence.matrix.T, evidence.independent))
+    return list(map(doubt, scores.T, evidence.matrix.T, evidence.independent, strict=True))
 
 
 def _outscore(examples: np.ndarray, others: np.ndarray, independent: int) -> bool:
@@ -39,4 +39,4 @@ def _outscore(examples: np.ndarray, others: np.ndarray, independent: int) -> boo
         return False
     others = np.sort(others)
     auc = np.mean([np.searchsorted(others, examples, side) for side in ("left", "right")]) / len(others)
-    return auc >= max(LEAST_AUC, 0.5 + SURE * np.sqrt((1 / independent + 1 / len(others)) / 12))
+    return bool(auc >= max(LEAST_AUC, 0.5 + SURE * np.sqrt((1 / independent + 1 / len(others)) / 12)))
