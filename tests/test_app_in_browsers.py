@@ -272,6 +272,7 @@ def test_a_spot_check_and_a_wrong_label_of_ones_own(tab):
     tab.click(".add input")
     tab.press("holiday", Keys.ENTER)
     tab.until(lambda: "holiday" in tab.all(".tags [data-answer=yes] a"))
+    tab.sees("holiday")  # keys do nothing until the page has loaded
     tab.press("z")
     tab.until(lambda: tab.app.get("label", name="holiday").status_code == 404)
     assert list(tab.app.tiles("label", name="bricks", show="rejected")) == [slip["image"]]

@@ -13,6 +13,7 @@ from PIL import Image
 from skimage import data
 
 from tagloom import Model, TagloomError
+from tagloom.pipeline.chain import Node
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 MODELS = [
@@ -25,9 +26,19 @@ MODELS = [
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_model_of_every_format_gives_the_same_scores(tmp_path, model):
+    """Rounding to int8 differs by CPU and by library. So each format's own code also scored those models in float32."""
     Image.fromarray(data.chelsea()).save(tmp_path / "cat.png")
-    scores = Model.load(model).batch_of(tmp_path / "cat.png")["decide.score"][0]
-    np.testing.assert_allclose(scores, read_json(model.with_name("scores.json"))[model.stem], atol=1e-4)
+    expected, exact = read_json(model.with_name("scores.json")), Model.load(model)
+    exact.chain = {
+        name: Node(**node.model_dump() | {"settings": node.settings | {"int8": False}})
+        if node.settings.get("int8")
+        else node
+        for name, node in exact.chain.items()
+    }
+    scores = exact.batch_of(tmp_path / "cat.png")["decide.score"][0]
+    np.testing.assert_allclose(
+        scores, expected.get(f"{model.stem} in float32", expected[model.stem]), atol=1e-4
+    )
     (tags,) = Model.load(model).tag(tmp_path / "cat.png").values()
     assert tags == read_json(model.with_name("tags.json"))[model.stem]
 

@@ -252,11 +252,12 @@ def test_jpeg_xl(container, lossless):
         return imagecodecs.jpegxl_encode(samples, lossless=lossless, usecontainer=container, **options)
 
     tolerance = 0.5 if lossless else 3
-    lit, light = PICTURE.any(axis=2, keepdims=True), srgb_to_light(PICTURE)  # deep files are marked as linear
+    lit, light = PICTURE.any(axis=2, keepdims=True), srgb_to_light(PICTURE)  # floats are marked as linear
     for samples, opaque, options in [
         (PICTURE, 255, {}),
-        (np.rint(light * 65535).astype("u2"), 65535, {}),
-        (np.rint(light * 4095).astype("u2"), 4095, {"bitspersample": 12}),
+        (np.rint(light * 65535).astype("u2"), 65535, {"transfer": "linear"}),
+        (np.rint(light * 4095).astype("u2"), 4095, {"transfer": "linear", "bitspersample": 12}),
+        (PICTURE.astype("u2") * 257, 65535, {}),
         (light.astype("f4"), 1, {}),
     ]:
         for channels in (1, 3):
@@ -264,6 +265,8 @@ def test_jpeg_xl(container, lossless):
             assert_shows(jxl(colours.squeeze().copy(), **options), expected, tolerance)
             layers = np.dstack([colours, opaque * lit]).astype(samples.dtype)
             assert_shows(jxl(layers, **options), np.where(lit, expected, 255), tolerance)
+    spare = np.dstack([PICTURE[..., :1], 255 + 0 * lit, PICTURE[..., 1:]]).astype("u1")
+    assert_shows(jxl(spare, photometric="gray", hasalpha=True), PICTURE[..., :1], tolerance)
     assert_shows(jxl(np.stack([PICTURE, 255 - PICTURE])), tolerance=tolerance)
 
 

@@ -112,7 +112,7 @@ def test_questions_are_in_doubt_and_unlike_each_other():
 def test_logistic_equals_scikit_learn(random):
     X, weights = random.normal(size=(200, 3)), random.random(200)
     yes = X @ [2, -1, 0] + random.logistic(size=200) > 0
-    peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-10).fit(X, yes, weights)
+    peer = LogisticRegression(alpha=2, fit_intercept=False, tol=1e-10).fit(X, yes, weights)
     found = fit_logistic(X, yes, weights, np.zeros(4), 2 * np.eye(4), np.full(200, np.inf))
     np.testing.assert_allclose(found[:3], peer.coef_[0], atol=1e-4)
 

@@ -134,7 +134,7 @@ def test_one_example_a_label_and_hostile_names(finished, tmp_path, page):
         ("images --labels folder", "folder does not exist"),
         ("--method embeding", "Did you mean 'embedding'"),
         ("--set backbon=fast", "Did you mean 'backbone'"),
-        ("--set backbone=huge", "backbone cannot be 'huge'"),
+        ("--set backbone=huge", "The backbone 'huge' is not `fast`"),
         ("--set backbone", "KEY=VALUE"),
         ("--set evaluation.repeat=2", "Did you mean 'repeats'"),
         ("--set fuzy-rules.prune.gain=none", "Did you mean 'fuzzy-rules'"),

@@ -107,9 +107,10 @@ def _snakemake(plan: Plan, cores: int, extra: list[str], dry: bool = False) -> b
 
 def _run_quietly(plan: Plan, pending: dict[str, Job], cores: int, show: Callable[[str, float], None]) -> str:
     """Return why the run failed, or "" if it did not."""
-    logs = {output: plan.out / plan.log(output) for output in pending}
-    for log in logs.values():
-        log.unlink(missing_ok=True)
+    for output in pending:
+        (plan.out / plan.log(output)).unlink(missing_ok=True)
+    # Snakemake also repeats a finished job whose input is made again.
+    logs = {o: plan.out / plan.log(o) for o in plan.jobs if o in pending or (plan.out / o).exists()}
     stop, own_log = threading.Event(), plan.out / STATE / "snakemake.log"
     watcher = threading.Thread(target=_watch, args=(plan, pending, stop, show), daemon=True)
     watcher.start()

@@ -1,5 +1,6 @@
 """From a method's recipe in the config to a checked chain of steps."""
 
+from annotationlib import Format
 from inspect import signature
 from typing import Any
 
@@ -122,7 +123,7 @@ def _check_reads(where: str, step: Step, reads: list[str], chain: Chain) -> None
         calls = [(step.fit, [MODEL, "labels", *reads]), (step.apply, [MODEL, *applied])]
     for method, arguments in calls:
         try:
-            signature(method).bind(*arguments)
+            signature(method, annotation_format=Format.STRING).bind(*arguments)
         except TypeError as error:
             raise TagloomError(f"{where} cannot read {reads}: {error}.") from None
 

@@ -40,8 +40,6 @@ def read_jxl(content: bytes, check_size: Callable[[int], None]) -> Image.Image:
                 io.BytesIO(imagecodecs.jpegxl_decode_jpeg(content, numthreads=1)), formats=["JPEG"]
             )
     samples = imagecodecs.jpegxl_decode(content, 0, numthreads=1)
-    if header.is_grey and not header.alpha and samples.ndim == 3:  # spare channels come as planes
-        samples = samples[0]
     space = header.space or Space()
     is_linear = space.curve is CURVES[LINEAR]  # 8 bits of linear light would lose the shadows
     mode = ("L" if header.is_grey else "RGB") + header.alpha

@@ -226,7 +226,7 @@ class Model:
                 tags[image] = {label: chances[label] for label in kept} if scores else kept
         return {file: tags[image] for file, image in ids.items() if image in tags}
 
-    def predict_proba(self, images: Any) -> pd.DataFrame:
+    def predict_proba(self, images: Any) -> "pd.DataFrame":  # noqa: UP037 (help() reads it before pandas is imported)
         """Give the probability of every label for some images.
 
         Parameters

@@ -108,9 +108,9 @@ def open_record(out: Path) -> Iterator[Record]:
     """Open an output folder's record, or begin one. A dry run is given a copy."""
     path = out / FILE
     try:
-        with closing(sqlite3.connect(":memory:" if DRY.get() else path, PATIENCE)) as connection:
+        with closing(sqlite3.connect(":memory:" if DRY.get() else path, timeout=PATIENCE)) as connection:
             if DRY.get() and path.exists():
-                with closing(sqlite3.connect(path, PATIENCE)) as stored:
+                with closing(sqlite3.connect(path, timeout=PATIENCE)) as stored:
                     stored.backup(connection)
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:

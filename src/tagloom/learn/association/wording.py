@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class ReadableRulesMixin:
     """For estimators with `rules_`. Printing a fitted one gives its rules."""
 
-    def rule_table(self: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
+    def rule_table(self: Any, names: Sequence[str] | None = None) -> "pd.DataFrame":  # noqa: UP037 (help() reads it before pandas is imported)
         """List the rules.
 
         Parameters
