@@ -138,7 +138,7 @@ def test_own_landmarks_and_own_labels(tmp_path):
         "fcmgd",
         "kmeans-tree",
     }
-    assert all(row["adjusted_rand"] > 0.5 for row in comparison["rows"] if row["method"] == "afs-granules")
+    assert all(row["adjusted_rand"] > 0.7 for row in comparison["rows"] if row["method"] == "afs-granules")
     hits = tagloom("search", "large", "eyes", "--in=results", "--top=10", cwd=tmp_path).splitlines()
     assert {int(hit.partition(".")[0]) % 3 for hit in hits} == {2}
     hits = tagloom(

@@ -75,7 +75,7 @@ def test_thresholds_keep_the_asked_precision_or_hold_a_label_back():
     decider, (odds, truth) = Decider(precision=0.9).fit(odds, Evidence.plain(truth)), draw(20_000)
     kept = decider.decide(odds).kept
     assert np.isinf(decider.thresholds_).tolist() == [False, False, True, True]
-    assert [truth[kept[:, j], j].mean() for j in (0, 1)] == pytest.approx([0.9, 0.9], abs=0.05)
+    assert [truth[kept[:, j], j].mean() for j in (0, 1)] == pytest.approx([0.9, 0.9], abs=0.04)
 
 
 def test_an_asked_precision_is_not_spent_on_tags_that_are_known_to_be_wrong():

@@ -17,6 +17,7 @@ MOUTH = [61, 185, 40, 39, 37, 0, 267, 269, 270, 409, 291, 375, 321, 405, 314, 17
 EYE = [0, *range(9, 16), *range(8, 0, -1)]
 PART_OF_POINT = np.repeat(np.arange(4), [len(EYE), len(EYE), len(NOSE), len(MOUTH)])
 
+EYE_SHIFTS = 0.03 * np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])  # as shares of the crop
 LEAST_EYE_DISTANCE = 28  # pixels
 MOST_TURN = 25  # degrees, sideways or up and down
 PROBLEMS = ("", "too small to measure", "turned too far to measure", "partly outside the picture")
@@ -94,13 +95,16 @@ def _frame(points: np.ndarray) -> Square:
 
 
 def _eye(cropper: Cropper, points: np.ndarray, corners: tuple[int, int]) -> np.ndarray:
-    """Outline one eye. The iris model handles only right eyes, so a left eye is mirrored for it."""
+    """Outline one eye, as the mean over some crops. The model knows only right eyes, so a left one is mirrored."""
     outer, inner = points[list(corners)]
     mirror = -1 if corners == LEFT_CORNERS else 1
-    square = Square((outer + inner) / 2, 2.3 * (inner - outer) * mirror)
-    (values,) = run(IRIS, cropper.crop(square, 64)[:, ::mirror], ["output_eyes_contours_and_brows"])
-    x, y, _ = values.reshape(-1, 3)[EYE].T / 64
-    return square.place(0.5 + mirror * (x - 0.5) + 1j * y)
+    across, outlines = 2.3 * (inner - outer) * mirror, []
+    for shift in EYE_SHIFTS:
+        square = Square((outer + inner) / 2 + shift * across, across)
+        (values,) = run(IRIS, cropper.crop(square, 64)[:, ::mirror], ["output_eyes_contours_and_brows"])
+        x, y, _ = values.reshape(-1, 3)[EYE].T / 64
+        outlines.append(square.place(0.5 + mirror * (x - 0.5) + 1j * y))
+    return np.mean(outlines, axis=0)
 
 
 def _turn(points: np.ndarray, depths: np.ndarray, one: int, other: int) -> float:

@@ -25,11 +25,12 @@ class Granules(FittedStep):
     degree: float = Field(0.6, gt=0, le=1)
     min_share: float = Field(0.05, ge=0, le=0.5)
     by_description: bool = True
+    compact: bool = True
     seed: int = 0
 
     def estimator(self) -> FaceClasses:
         settings = self.alpha, self.gamma, self.omega, self.degree, self.min_share, self.by_description
-        return FaceClasses(AFSGranules(self.classes, *settings, random_state=self.seed))
+        return FaceClasses(AFSGranules(self.classes, *settings, random_state=self.seed, compact=self.compact))
 
     def fit(self, model: FaceClasses, labels: Labels, measurements: Column) -> None:
         faces = np.concatenate(measurements)

@@ -51,6 +51,9 @@ class AFSGranules(ClusterMixin, BaseEstimator):
         relative to it. The remaining work is linear in the number of samples.
     random_state : int, RandomState instance or None, default=0
         Seeds the choice of that subset.
+    compact : bool, default=True
+        Whether the overlap chooses only the number of classes, and the threshold is the one that gives so many
+        with the least variance within them. The paper's overlap alone can cut through well separated groups.
 
     Attributes
     ----------
@@ -103,6 +106,7 @@ class AFSGranules(ClusterMixin, BaseEstimator):
         by_description: bool = True,
         max_reference: int = 1000,
         random_state: Any = 0,
+        compact: bool = True,
     ) -> None:
         self.n_clusters = n_clusters
         self.alpha = alpha
@@ -113,6 +117,7 @@ class AFSGranules(ClusterMixin, BaseEstimator):
         self.by_description = by_description
         self.max_reference = max_reference
         self.random_state = random_state
+        self.compact = compact
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find, refine and describe the classes.
@@ -220,7 +225,14 @@ class AFSGranules(ClusterMixin, BaseEstimator):
                 f"No threshold gives {self.n_clusters} classes; the most is {max(counts)}. "
                 "Ask for fewer, or lower min_share."
             )
-        return min((s for s in settled if len(s[1]) in wanted), key=lambda s: clusters.validity(s[1]))
+        best = min((s for s in settled if len(s[1]) in wanted), key=lambda s: clusters.validity(s[1]))
+        rivals = [s for s in settled if self.compact and len(s[1]) == len(best[1])]
+        return min([best, *rivals], key=lambda s: self._scatter(clusters, s[1]))
+
+    def _scatter(self, clusters: AFSClusters, descriptions: list[Description]) -> float:
+        classes = np.argmax([clusters.meets(own) for own in descriptions], axis=0)
+        members = (self.reference_[classes == c] for c in np.unique(classes))
+        return sum(len(rows) * rows.var(axis=0).sum() for rows in members)
 
     def _settle(
         self, clusters: AFSClusters, descriptions: list[Description]
