@@ -88,12 +88,13 @@ fuzzy-rules:
   features:
     step: hand-made
     reads: [image, segment]
-    kind: paper  # paper: 22 numbers. rich: 315
+    kind: rich  # 315 named colours and textures; paper: its 22 numbers
     scope: auto  # the whole `image`, its `regions`, or `both`; auto is both for paper, image for rich
   fuzzify:
     step: fuzzify
     reads: [features]
     sets: 3  # the paper's K
+    span: [0, 0.99]  # the quantiles at which the lowest and the highest set peak
   mine:
     step: mine-rules
     reads: [fuzzify, features]
@@ -103,16 +104,27 @@ fuzzy-rules:
     min_hits: 1  # and at least this many images
     min_confidence: 0
     min_lift: 2  # confidence, as a multiple of the label's base rate
-    beam: 400  # conditions kept for each label and level; null keeps all
+    beam: 200  # conditions kept for each label and level; null keeps all
     conjunction: product  # or minimum
   prune:
     step: prune-rules
     reads: [fuzzify, mine.model]
     gain: exact  # exact: given the rules already kept. printed: the paper's formula. Or none
-    min_gain: 0  # bits that a rule must add. 0 loses nothing; try 2 for a short rule book
-    max_rules: null  # for each label
-    penalty: 0.3  # on the rules' weights
+    min_gain: 0  # bits that a rule must add
+    max_rules: 30  # for each label; null keeps all that have a weight
+    penalty: 0.03  # on the rules' weights
+    smoothing: 0.75  # how far labels are shared with look-alikes while rules are chosen
   decide: {step: calibrate, reads: [prune]}
+
+paper-fuzzy-rules: {like: fuzzy-rules, features: {kind: paper}}  # on the paper's 22 features
+
+topic-rules:  # with topics of SIFT codes as further features
+  like: fuzzy-rules
+  sift: {step: sift, reads: [image]}
+  codes: {step: patch-codes, reads: [sift, sift.places], atoms: 256, grid: 1}
+  topics: {step: texture-topics, reads: [features, codes.sums, codes.model], size: 60}
+  fuzzify: {reads: [topics]}
+  mine: {reads: [fuzzify, topics]}
 
 # Baselines of the rule methods.
 
@@ -146,7 +158,8 @@ blob-ranking:
   blobs:
     step: blobs
     reads: [standardise]
-    size: 500
+    size: 2000  # a small collection gets fewer
+    nearest: 8  # each region is shared among so many blobs
     constraints: true
     must_weight: 0.15  # what a broken link costs, in mean squared distances to a centre
     cannot_weight: 0.1
@@ -154,9 +167,11 @@ blob-ranking:
   learn:
     step: rank-blobs
     reads: [blobs, blobs.model]
-    spread: 0.6  # manifold ranking's alpha; 0 turns it off
+    spread: 0.3  # manifold ranking's alpha; 0 turns it off
     width: 0.1
   decide: {step: calibrate, reads: [learn]}
+
+paper-blob-ranking: {like: blob-ranking, blobs: {size: 500, nearest: 1}, learn: {spread: 0.6}}
 
 neural-blob-ranking:
   like: blob-ranking
@@ -174,9 +189,9 @@ sparse-topics:
     step: sift
     reads: [image]
     side: 300  # images are shrunk to fit this
-    patch: 16
-    stride: 8
-    scales: [1, 0.6]  # each is a copy of the image with its own patches
+    patch: 8
+    stride: 6
+    scales: [1]  # each is a copy of the image with its own patches
     root: true  # RootSIFT
   codes:
     step: patch-codes
@@ -196,26 +211,45 @@ sparse-topics:
     fold_in_steps: 3  # stopping early keeps a small cell's topics smooth
     power: 0.5
     normalise: cells
-  learn: {step: svm, reads: [cells], costs: [0.5, 2, 8]}
+  # The same again for patches about five times as wide, which have their own atoms and topics.
+  wide: {step: sift, reads: [image], patch: 16, stride: 4, scales: [0.45, 0.32]}
+  wide-codes: {step: patch-codes, reads: [wide, wide.places]}
+  wide-cells:
+    step: pyramid
+    reads: [wide-codes.sums]
+    weights: [1.4, 1, 0.7]
+    reduce: plsa
+    size: 500
+    fit_on: cells
+    fit_steps: 30
+    fold_in_steps: 3
+    power: 0.5
+    normalise: cells
+  learn: {step: svm, reads: [cells, wide-cells], costs: [0.5, 2, 8]}
   decide: {step: calibrate, reads: [learn], own_order: true}
 
 paper-sparse-topics:  # exactly as published
   like: sparse-topics
-  features: {scales: [1], root: false, flat: 0}
+  features: {patch: 16, stride: 8, root: false, flat: 0}
   cells: {weights: [0.25, 0.25, 0.5], size: 50, fit_on: images, fit_steps: 100, fold_in_steps: 200, power: 1, normalise: none}
+  learn: {reads: [cells]}
 
 neural-sparse-topics:
   like: sparse-topics
   features: {step: backbone, patches: true}
   codes: {reads: [features.patches, features.places], alpha: 0.3}
+  learn: {reads: [cells]}
 
 scspm:
   like: sparse-topics
   cells: {reads: [codes.maxima], pooling: max, reduce: none, weights: [1, 1, 1], power: 1, normalise: l2}
+  wide-cells: {reads: [wide-codes.maxima], pooling: max, reduce: none, weights: [1, 1, 1], power: 1, normalise: l2}
 spm:
   like: sparse-topics
   codes: {coding: hard, atoms: 400}
   cells: {reduce: none, weights: [0.25, 0.25, 0.5], power: 1, normalise: l1}
+  wide-codes: {coding: hard, atoms: 400}
+  wide-cells: {reduce: none, weights: [0.25, 0.25, 0.5], power: 1, normalise: l1}
   learn: {kernel: intersection}
 
 color-levels:
@@ -238,10 +272,22 @@ color-levels:
     ditc: null  # merge into this many dimensions; null does so only if they are too many to hold
   reduce: {step: reduce, reads: [levels], by: none}  # or pca, or patterns
   learn: {step: svm, reads: [reduce], kernel: intersection, costs: [1, 4, 16]}
-  decide: {step: calibrate, reads: [learn], own_order: true}
+  # A second learner, for things that have no upright and whose colours do not tell them apart.
+  turned:
+    step: visual-words
+    reads: [features, features.colours, features.places, features.rgb]
+    turn: true  # each patch is turned to its own gradient
+    colour_words: 2
+    shape_words: 1000
+    shape_weight: 1.6
+  histograms: {step: word-histograms, reads: [words.weight, words.joint, turned.joint, turned.shape], power: 0.5}
+  whole: {step: svm, reads: [histograms], kernel: intersection, costs: [1, 4, 16]}
+  decide: {step: calibrate, reads: [learn, whole], blend: true, own_order: true}  # validation weighs the two
 
+levels-alone: {like: color-levels, decide: {reads: [learn]}}
+turned-words: {like: color-levels, decide: {reads: [whole]}}
 early-fusion:
-  like: color-levels
+  like: levels-alone
   histogram: {step: word-histograms, reads: [words.weight, words.joint]}
   learn: {reads: [histogram]}
 late-fusion: {like: early-fusion, histogram: {reads: [words.weight, words.colour, words.shape]}}

@@ -2,6 +2,7 @@
 #   tagloom run IMAGES --labels FILE --config experiments/blob-ranking.yaml
 methods:
   - blob-ranking
+  - paper-blob-ranking
   - plain-blob-ranking
   - unranked-blobs
   - plain-unranked-blobs

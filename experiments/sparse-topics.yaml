@@ -4,11 +4,13 @@
 methods: [sparse-topics, paper-sparse-topics, scspm, scspm-pca, spm, embedding]
 evaluation: {train_per_class: 100, repeats: 10, refit: false}
 
-scspm-pca: {like: scspm, cells: {reduce: pca, size: 50}}
+scspm-pca: {like: scspm, cells: {reduce: pca, size: 50}, wide-cells: {reduce: pca, size: 50}}
 
+# On the narrow patches alone.
+narrow: {like: sparse-topics, learn: {reads: [cells]}}
 sweep:
-  - sparse-topics.cells.size: [25, 50, 100, 200, 500]
-  - sparse-topics.codes.atoms: [256, 512, 1024, 2048]
-  - sparse-topics.codes.coding: [hard, positive, signed]
-  - sparse-topics.cells.levels: [[0], [1], [2], [0, 1, 2]]
-  - sparse-topics.cells.reduce: [plsa, pca, none]
+  - narrow.cells.size: [25, 50, 100, 200, 500]
+  - narrow.codes.atoms: [256, 512, 1024, 2048]
+  - narrow.codes.coding: [hard, positive, signed]
+  - narrow.cells.levels: [[0], [1], [2], [0, 1, 2]]
+  - narrow.cells.reduce: [plsa, pca, none]

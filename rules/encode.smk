@@ -37,6 +37,12 @@ use rule step as standardise with:
         f"{CACHE}/encode/standardise-{{key}}/{{part}}.npz",
 
 
+# Topics of SIFT codes, as further named features.
+use rule step as texture_topics with:
+    output:
+        f"{CACHE}/encode/texture_topics-{{key}}/{{part}}.npz",
+
+
 # Codebooks of colour, shape and both.
 use rule step as visual_words with:
     output:

@@ -56,10 +56,12 @@ def tags_in(out, source):
 
 
 def wait_for(condition, seconds=120):
-    end = time.monotonic() + seconds
+    """Ask less often as time passes, since asking takes the CPU from the work that is awaited."""
+    start = time.monotonic()
     while not (found := condition()):
-        assert time.monotonic() < end, "It never came to pass."
-        time.sleep(0.05)
+        waited = time.monotonic() - start
+        assert waited < seconds, "It never came to pass."
+        time.sleep(min(0.05 + waited / 10, 1))
     return found
 
 

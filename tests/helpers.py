@@ -10,6 +10,7 @@ import pandas as pd
 from tagloom.inputs.demo import make_demo
 
 ROOT = Path(__file__).parents[1]
+COARSE = "--set=tokens=64"  # the backbone takes a quarter as long, for tests that are about something else
 
 
 def command(*arguments, cwd, ok=True, **environment):

@@ -10,6 +10,7 @@ import signal
 import socket
 import sqlite3
 import threading
+import time
 from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
@@ -320,7 +321,10 @@ def test_what_cannot_be_opened_is_named(app, library, tmp_path):
 
 def test_a_run_that_fails_is_shown(library, tmp_path):
     (tmp_path / "labels.csv").write_text("image,labels\nnone.jpg,cat\n")
-    with App(tmp_path / "out", library / "images", "--labels", tmp_path / "labels.csv") as app:
+    shutil.copytree(library / "out/.tagloom/cache/features", tmp_path / "out/.tagloom/cache/features")
+    with App(
+        tmp_path / "out", library / "images", "--labels", tmp_path / "labels.csv", "--set=methods=embedding"
+    ) as app:
         assert "labels.csv" in wait_for(lambda: app.status()["problem"])
         assert "The run has stopped" in app.page().text_content()
         shutil.copy(library / "labels.csv", tmp_path)
@@ -376,6 +380,7 @@ def test_a_word_has_the_photos_read_again(app, library):
     while not (asked := app.tiles("teach", name="launch")):
         assert shown(app, ["cat"], "given") == before
         assert not app.status()["problem"]
+        time.sleep(0.5)
     app.answer(asked, "launch", rockets := truth(library, "rocket"))
     app.settle()
     new = shown(app, ["launch"], "new")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from apps import FOREIGN, MARKUP, ODD_FILES, App, tags_in, truth, wait_for
-from helpers import read_rows, tagloom
+from helpers import COARSE, read_rows, tagloom
 from selenium import webdriver
 from selenium.common import WebDriverException
 from selenium.webdriver import ActionChains, Keys
@@ -283,7 +283,9 @@ def test_from_a_cold_start_to_keywords_and_back(driver, library, tmp_path):
     for file in sorted(library.glob("images/collage-*"))[:100]:
         shutil.copy(file, images)
     before = {file: file.read_bytes() for file in images.iterdir()}
-    with App(tmp_path / "out", images, "--labels", library / "labels.csv", "--set=methods=embedding") as app:
+    with App(
+        tmp_path / "out", images, "--labels", library / "labels.csv", "--set=methods=embedding", COARSE
+    ) as app:
         (tab := Tab(driver, app)).open()
         tab.sees("7 labels")
         app.settle()

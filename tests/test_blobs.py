@@ -19,6 +19,7 @@ from tagloom import ManifoldRanking, SHMRFKMeans, TagloomError, WordNet, normali
 from tagloom.bags import Bags
 from tagloom.learn.annotation.blob_words import CMRM, Translation
 from tagloom.learn.cluster.links import soft_constraints
+from tagloom.learn.cluster.soft_counts import soft_counts
 from tagloom.vision.normalised_cuts import cut_graph, normalised_cut
 from tagloom.words import locate
 from tagloom.words.similarity import label_distances, lin_similarity
@@ -206,3 +207,17 @@ def test_a_recipe_can_start_from_a_table(tmp_path):
     tagloom("tag", "t.csv", "--model=results", "--out=again.csv", cwd=tmp_path)
     assert read_rows(tmp_path / "again.csv")[40:] == expected
     assert "embedding reads pictures" in tagloom("run", "t.csv", "--labels=t.csv", cwd=tmp_path, ok=False)
+
+
+@pytest.mark.parametrize("nearest", [1, 3, 99])
+def test_soft_counts_equal_a_plain_loop(nearest):
+    random = np.random.default_rng(0)
+    images, centres = [random.normal(size=(n, 4)) for n in (1, 600, 5)], random.normal(size=(9, 4))
+    expected = np.zeros((3, 9))
+    for counts, regions in zip(expected, images, strict=True):
+        for distances in np.square(regions[:, None] - centres).sum(axis=2):
+            shares = np.exp(-distances / 0.7) * (distances <= np.sort(distances)[:nearest].max())
+            counts += shares / shares.sum()
+    np.testing.assert_allclose(
+        soft_counts(Bags.of(images), centres, nearest, 0.7), expected, rtol=1e-4, atol=1e-7
+    )

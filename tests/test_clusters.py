@@ -6,7 +6,7 @@ import shutil
 import sys
 
 import pytest
-from helpers import ROOT, assert_same_results, command, tagloom
+from helpers import COARSE, ROOT, assert_same_results, command, tagloom
 
 METHODS = ["embedding", "concept-rules"]
 
@@ -17,12 +17,12 @@ METHODS = ["embedding", "concept-rules"]
 def test_slurm_gives_the_same_scores_and_retries_a_cancelled_job(tmp_path):
     cancel = 'for _ in $(seq 600); do j=$(squeue -h -o %i | head -1); [ -n "$j" ] && break; sleep 0.1; done; scancel $j'
     quickly = "--slurm-init-seconds-before-status-checks=1 --seconds-between-status-checks=1"
-    run = f"timeout -s KILL 240 {sys.executable} -m tagloom run --cores 2 --out cluster --slurm -- {quickly}"
+    run = f"timeout -s KILL 240 {sys.executable} -m tagloom run {COARSE} --cores 2 --out cluster --slurm -- {quickly}"
     output = command(ROOT / ".ci/slurm", "bash", "-c", f"({cancel}) & {run} 2>&1", cwd=tmp_path)
     assert "CANCELLED" in output
     assert output.count("has been submitted with SLURM jobid") == 3  # two shards of features, and one again
     assert {"2500", "5000"} <= set(re.findall(r"mem_mb=(\d+)", output))
-    tagloom("run", "--out=local", cwd=tmp_path)
+    tagloom("run", COARSE, "--out=local", cwd=tmp_path)
     assert_same_results(tmp_path / "cluster", tmp_path / "local", METHODS)
 
 

@@ -7,12 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from scipy.sparse import csr_array
+from skimage import data
 from sklearn.metrics import adjusted_rand_score
 
 from tagloom import DITC, colour_descriptors, dense_sift
+from tagloom.learn.calibration.blending import blend_weights
 from tagloom.learn.colour.discriminative import DiscriminativeColours
 from tagloom.learn.colour.levels import ColourLevels, Patches
 from tagloom.vision.colour import COLOUR_NAMES, colour_name_table
+from tagloom.vision.sift import as_vectors
+from tagloom.vision.turning import turned
 
 
 def information(joint):
@@ -97,6 +101,33 @@ def test_colour_descriptors_lie_on_sifts_grid():
     assert rgb[0, 3].tolist() == [235, 135, 135]
 
 
+@pytest.mark.parametrize(("degrees", "least"), [(90, 0.99), (45, 0.9)])
+def test_a_turned_descriptor_is_the_same_whichever_way_up_its_patch_is(degrees, least):
+    def middle(image):
+        return as_vectors(dense_sift(np.asarray(image)[16:64, 16:64], 32, 8, root=True)[1:2, 1])
+
+    corners = np.random.default_rng(0).integers(100, 330, (40, 2))
+    patches = [Image.fromarray(data.camera()[y : y + 80, x : x + 80]) for y, x in corners]
+    upright, other = (
+        np.concatenate([middle(patch.rotate(angle, Image.Resampling.BICUBIC)) for patch in patches])
+        for angle in (0, degrees)
+    )
+    assert (
+        np.median((turned(upright) * turned(other)).sum(axis=1))
+        > least
+        > np.median((upright * other).sum(axis=1))
+    )
+
+
+def test_blending_follows_the_learner_that_knows():
+    random = np.random.default_rng(0)
+    labels = np.eye(5, dtype=np.int8)[np.arange(400) % 5]
+    scores = labels[..., None] * [0, 2, 1] + random.normal(size=(400, 5, 3))
+    scores[:, 4], scores[:9] = np.nan, np.nan  # a label and some images have no held-out score
+    assert blend_weights(scores, labels) == pytest.approx([0, 2 / 3, 1 / 3], abs=0.07)
+    assert blend_weights(scores * np.nan, labels) == pytest.approx([1 / 3] * 3)
+
+
 def test_our_colour_names_mostly_agree_with_the_usual_table(shared):
     usual = np.load(shared / "color-names/w2c.npz")["probability"]
     assert np.mean(colour_name_table().argmax(axis=1) == usual.argmax(axis=1)) > 0.7
@@ -116,20 +147,32 @@ def shirts(folder, grey=False):
             )
 
 
-def test_the_methods_find_the_shirts(tmp_path, page):
-    shirts(tmp_path)
+@pytest.fixture(scope="module")
+def found_shirts(tmp_path_factory):
+    shirts(tmp_path := tmp_path_factory.mktemp("shirts"))
     (tmp_path / "c.yaml").write_text(
         "methods: [color-levels, mined, reduced, early-fusion, late-fusion, color-attention]\n"
         "evaluation: {refit: false, holdout: 0.3, bursts: false}\n"
-        "color-levels: {words: {colour_words: 30, shape_words: 20, joint_words: 60}}\n"
-        "mined: {like: color-levels, levels: {ditc: 40}, reduce: {by: patterns, size: 10}}\n"
-        "reduced: {like: color-levels, reduce: {by: pca, size: 8}, learn: {kernel: linear}}\n"
+        "color-levels: {words: &few {colour_words: 30, shape_words: 20, joint_words: 60}, turned: *few}\n"
+        "mined: {like: levels-alone, levels: {ditc: 40}, reduce: {by: patterns, size: 10}}\n"
+        "reduced: {like: levels-alone, reduce: {by: pca, size: 8}, learn: {kernel: linear}}\n"
     )
     tagloom("run", "images", "--labels=folders", "--config=c.yaml", cwd=tmp_path)
-    for method in read_json(tmp_path / "results/run.json")["methods"]:
-        assert read_json(tmp_path / "results" / method / "metrics.json")["accuracy"] > 0.75, method
-    assert "colours (red)" in tagloom("explain", "images/reds/0.png", "--model=results", cwd=tmp_path)
-    page.goto((tmp_path / "results/report.html").as_uri())
+    return tmp_path
+
+
+def test_the_methods_find_the_shirts(found_shirts):
+    out = found_shirts / "results"
+    for method in read_json(out / "run.json")["methods"]:
+        assert read_json(out / method / "metrics.json")["accuracy"] > 0.85, method
+    share = read_json(out / "color-levels/metrics.json")["weight_1"]
+    why = tagloom("explain", "images/reds/0.png", "--model=results", cwd=found_shirts)
+    assert "colours (red)" in why
+    assert f"colour levels make {share:.0%}" in why
+
+
+def test_the_report_shows_the_levels(found_shirts, page):
+    page.goto((found_shirts / "results/report.html").as_uri())
     assert page.locator(".swatch").count() > 3
     assert page.locator(".levels .tile").count() > 3
 

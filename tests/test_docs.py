@@ -51,9 +51,16 @@ def test_topics_of_texts(tmp_path):
     assert "exception" in output.partition("is about:")[2]
 
 
-def test_a_custom_backbone(tmp_path):
+def test_a_custom_backbone(finished, tmp_path):
     pytest.importorskip("onnxscript", reason="needs the reference extra")
-    output = command(sys.executable, ROOT / "examples/custom_backbone.py", cwd=tmp_path)
+    output = command(
+        sys.executable,
+        ROOT / "examples/custom_backbone.py",
+        finished / "images",
+        "--labels",
+        finished / "labels.csv",
+        cwd=tmp_path,
+    )
     assert ", 2048)" in output
     assert read_json(tmp_path / "results/embedding/metrics.json")["map"] > 0.7
 

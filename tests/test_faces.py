@@ -158,35 +158,42 @@ def test_one_photograph_is_measured_but_not_described(tmp_path):
     assert len(pd.read_parquet(tmp_path / "results/faces/measurements.parquet")) == len(PARTS) * len(FEATURES)
 
 
-def test_london(shared, tmp_path, page):
+@pytest.fixture(scope="module")
+def london(shared, tmp_path_factory):
+    tagloom("faces", shared / "london/neutral", "--out", out := tmp_path_factory.mktemp("london"))
+    return out
+
+
+def test_eye_areas_agree_with_londons_landmarks(shared, london, tmp_path):
+    tagloom("faces", shared / "london/neutral_landmarks.csv", "--out", tmp_path)
     areas = []
-    for source in ("neutral_landmarks.csv", "neutral"):
-        tagloom("faces", shared / "london" / source, "--out", tmp_path)
-        table = pd.read_parquet(tmp_path / "faces/measurements.parquet")
+    for out in (tmp_path, london):
+        table = pd.read_parquet(out / "faces/measurements.parquet")
         assert list(table) == ["image", "face", "part", "feature", "value"]
         areas.append(table.query("part == 'right_eye' and feature == 'area'").value)
-    assert spearmanr(*areas)[0] > 0.65
-    assert len(read_rows(tmp_path / "faces/descriptions.csv")) == 102
-    page.goto((tmp_path / "report.html").as_uri())
+    assert spearmanr(*areas)[0] > 0.7
+    assert len(read_rows(london / "faces/descriptions.csv")) == 102
+
+
+def test_the_pages_about_london(shared, london, page):
+    page.goto((london / "report.html").as_uri())
     assert page.locator(".face-classes").count() == page.locator(".plot").count() == 4
     assert "data:image/jpeg" in page.eval_on_selector(".tile", "t => getComputedStyle(t).backgroundImage")
     page.click("text=every face with its sentence")
     assert page.locator("#faces tr .tile").count() == 102
 
-    row, sheet = read_rows(tmp_path / "faces/descriptions.csv")[7], tmp_path / "sheet.html"
+    row, sheet = read_rows(london / "faces/descriptions.csv")[7], london / "sheet.html"
     portrait = shared / "london/neutral" / row["image"]
     (face,) = json.loads(
-        tagloom("explain", portrait, "--model", tmp_path, "--json", "--html", tmp_path / "one.html")
+        tagloom("explain", portrait, "--model", london, "--json", "--html", london / "one.html")
     )
     assert [face["description"], *(own["class"] for own in face["parts"].values())] == list(row.values())[2:]
-    page.goto((tmp_path / "one.html").as_uri())
+    page.goto((london / "one.html").as_uri())
     assert page.locator(".tile").count() == 1 + len(PARTS)
-    for name in {own[part] for own in read_rows(tmp_path / "faces/descriptions.csv") for part in PARTS}:
-        assert find_by_words(tmp_path / "faces", [name], [], 5, least=0)[0][0].score > 0, name
+    for name in {own[part] for own in read_rows(london / "faces/descriptions.csv") for part in PARTS}:
+        assert find_by_words(london / "faces", [name], [], 5, least=0)[0][0].score > 0, name
 
-    assert row["image"] in tagloom(
-        "search", row["description"], "--in", tmp_path, "--top=99", "--html", sheet
-    )
+    assert row["image"] in tagloom("search", row["description"], "--in", london, "--top=99", "--html", sheet)
     page.goto(sheet.as_uri())
     shown = page.get_attribute(f"img[alt='{row['image']}']", "src").partition(",")[2]
     framed = np.asarray(Image.open(io.BytesIO(b64decode(shown))), int)

@@ -28,9 +28,9 @@ def test_an_installed_copy_runs_the_demo(tmp_path, origin):
     site = tmp_path / "site"
     command(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, package, cwd=tmp_path)
 
-    methods = [] if origin == "wheel" else ["--method", "embedding"]
+    options = [] if origin == "wheel" else ["--method", "embedding", "--set=tokens=110"]
     output = command(
-        sys.executable, site / "bin/tagloom", "run", *methods, cwd=tmp_path, PYTHONPATH=str(site)
+        sys.executable, site / "bin/tagloom", "run", *options, cwd=tmp_path, PYTHONPATH=str(site)
     )
     assert "This is the demo" in output
     assert read_json(tmp_path / "results/run.json")["tagged"] >= 55

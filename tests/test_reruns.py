@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 from helpers import (
+    COARSE,
     ROOT,
     assert_same_results,
     command,
@@ -38,6 +39,9 @@ class Project:
             "images",
             "--labels=labels.csv",
             *methods,
+            COARSE,
+            "--set=fuzzy-rules.features.kind=paper",
+            "--set=fuzzy-rules.mine.beam=30",
             "--out",
             out,
             *arguments,

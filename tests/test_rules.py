@@ -14,6 +14,7 @@ from tagloom.bags import Bags
 from tagloom.errors import NothingLearnedError
 from tagloom.learn.association.conditions import Conditions
 from tagloom.learn.association.printed_gain import printed_gain, printed_survivors
+from tagloom.learn.association.soft_labels import soft_labels
 from tagloom.learn.association.voting import weigh
 
 EVERY_RULE = {"min_support": 0, "min_hits": 0, "min_lift": 0, "beam": None, "support_within": "all"}
@@ -187,3 +188,14 @@ def test_an_explosion_is_refused():
     random = np.random.default_rng(0)
     with pytest.raises(TagloomError, match=r"candidates.*beam"):
         RuleMiner(**EVERY_RULE).fit(random.random((8, 20_000)), random.integers(2, size=(8, 8)))
+
+
+def test_soft_labels_move_to_look_alikes_and_keep_their_sum():
+    X = np.repeat(np.eye(4), 30, axis=0) + np.random.default_rng(0).uniform(0, 0.05, (120, 4))
+    labels = np.zeros((120, 2), np.int8)
+    labels[:10, 0], labels[60:90, 1], labels[10, 0] = 1, 1, -1
+    soft = soft_labels(Bags(X, np.arange(121)), labels, 0.75)
+    assert soft.sum(axis=0) == pytest.approx([10, 30], rel=0.02)
+    assert soft[:10, 0].min() > soft[11:30, 0].max()
+    assert soft[11:30, 0].min() > 10 * soft[30:, 0].max()
+    assert soft[10, 0] == 0

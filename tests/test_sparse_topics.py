@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import read_json, scores, tagloom
 from hypothesis import given
@@ -97,7 +98,12 @@ def test_pooling_equals_a_naive_version():
     )
 
 
-def test_the_methods_tell_textures_apart_over_repeated_splits(tmp_path, page):
+METHODS = ["sparse-topics", "paper-sparse-topics", "neural-sparse-topics", "scspm", "spm", "topic-rules"]
+
+
+@pytest.fixture(scope="module")
+def textures(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("textures")
     for name in ("brick", "grass", "gravel"):
         (tmp_path / "images" / name).mkdir(parents=True)
         for number in range(12):
@@ -107,34 +113,45 @@ def test_the_methods_tell_textures_apart_over_repeated_splits(tmp_path, page):
             )
     Image.new("L", (200, 200), 80).save(tmp_path / "images/flat.png")
     Image.new("L", (1, 1)).save(tmp_path / "images/dot.png")
-    methods = ["sparse-topics", "paper-sparse-topics", "neural-sparse-topics", "scspm", "spm"]
     settings = [
         "evaluation={train_per_class: 8, repeats: 2, refit: false}",
         "sparse-topics.codes.atoms=64",
         "sparse-topics.cells.size=20",
+        "sparse-topics.wide-codes.atoms=48",
+        "sparse-topics.wide-cells.size=10",
+        "topic-rules.topics.size=6",
     ]
     tagloom(
         "run",
         "images",
         "--labels=folders",
-        *(f"--method={m}" for m in methods),
+        *(f"--method={m}" for m in METHODS),
         *(f"--set={s}" for s in settings),
         cwd=tmp_path,
     )
+    return tmp_path
 
-    out = tmp_path / "results"
-    for method in methods:
+
+def test_the_methods_tell_textures_apart_over_repeated_splits(textures):
+    out = textures / "results"
+    for method in METHODS:
         metrics = read_json(out / method / "metrics.json")
         assert metrics["accuracy"] > 0.8, method
         assert len(metrics["splits"]) == 2
         assert np.isfinite(scores(out, method).score).all()
-    assert len(list(out.glob(".tagloom/cache/features/sift-*"))) == 2  # ours and the paper's, for all splits
-    assert len(list(out.glob(".tagloom/cache/encode/patch_codes-*"))) == 4 * 2  # scspm shares its codes
-    page.goto((out / "report.html").as_uri())
+    assert len(list(out.glob(".tagloom/cache/features/sift-*"))) == 4  # each serves all splits
+    assert len(list(out.glob(".tagloom/cache/encode/patch_codes-*"))) == 7 * 2  # scspm shares its codes
+    assert "most through topics" in tagloom("explain", "images/brick/0.png", "--model=results", cwd=textures)
+    terms = np.concatenate(pd.read_parquet(out / "topic-rules/rules.parquet").terms.tolist())
+    assert any(term.startswith("texture ") and " edges) is " in term for term in terms)
+
+
+def test_the_report_shows_every_topic_that_it_cites(textures, page):
+    page.goto((textures / "results/report.html").as_uri())
+    assert page.locator("[id=cited-sparse-topics-29]").count() == 1  # the last of the wide patches
     assert page.locator(".topic .tile").count() >= 20 * 6
     cited = page.eval_on_selector_all(
         ".why a", "all => all.map(a => document.querySelector(a.hash).innerText)"
     )
     assert cited
     assert all("speaks for" in topic for topic in cited)
-    assert "most through topics" in tagloom("explain", "images/brick/0.png", "--model=results", cwd=tmp_path)

@@ -13,6 +13,7 @@ from tagloom.keywords.xmp import Packet
 
 DRIVE_C = ROOT / ".venv/wine/drive_c"
 pytestmark = pytest.mark.skipif(not DRIVE_C.is_dir(), reason="needs Wine, set up by .ci/windows")
+FEWER_TOKENS = "--set=tokens=110"
 
 
 def on_windows(*arguments, cwd, program=("-m", "tagloom")):
@@ -34,10 +35,10 @@ def keywords(packet):
 
 def test_the_demo_gives_the_scores_of_linux(tmp_path):
     windows, linux = tmp_path / "results", tmp_path / "linux"
-    assert "This is the demo" in on_windows("run", cwd=tmp_path)
+    assert "This is the demo" in on_windows("run", FEWER_TOKENS, cwd=tmp_path)
     assert read_json(windows / "run.json")["tagged"] >= 55
     assert "night sky" in (windows / "report.html").read_text(encoding="utf-8")
-    tagloom("run", "--out", linux, cwd=tmp_path)
+    tagloom("run", FEWER_TOKENS, "--out", linux, cwd=tmp_path)
     for method in ("embedding", "concept-rules"):
         one, other = scores(windows, method), scores(linux, method)
         pd.testing.assert_frame_equal(one[["image", "label"]], other[["image", "label"]])
@@ -67,7 +68,14 @@ def test_keywords_are_written_updated_and_undone(tmp_path):
         return found
 
     on_windows(
-        "run", f"C:\\{photos.name}", "--labels=keywords", "--method=embedding", "--out", out, cwd=tmp_path
+        "run",
+        f"C:\\{photos.name}",
+        "--labels=keywords",
+        "--method=embedding",
+        FEWER_TOKENS,
+        "--out",
+        out,
+        cwd=tmp_path,
     )
     on_windows("xmp", "write", "--in", out, "--dry-run", cwd=tmp_path)
     assert contents(photos) == before
@@ -111,7 +119,7 @@ def test_the_app_reads_learns_and_keeps_an_answer(tmp_path):
     script = """
 import re, subprocess, sys, time, requests
 
-arguments = "open images --labels=labels.csv --set=methods=embedding --in=out --no-browser".split()
+arguments = "open images --labels=labels.csv --set=methods=embedding --set=tokens=110 --in=out --no-browser".split()
 app = subprocess.Popen([sys.executable, "-m", "tagloom", *arguments], stdout=subprocess.PIPE, text=True)
 address, web = app.stdout.readline().strip(), requests.Session()
 web.trust_env = False

@@ -39,6 +39,7 @@ STEPS = {
     "svm": "svm:Svm",
     "table": "table:Table",
     "text": "text_scores:TextScores",
+    "texture-topics": "texture_topics:TextureTopics",
     "transfer-labels": "neighbour_transfer:TransferLabels",
     "translation": "translation:Translate",
     "visual-words": "visual_words:VisualWords",

@@ -12,6 +12,7 @@ from tagloom.inputs.content import file_hash
 from tagloom.labels import YES, Labels
 from tagloom.learn.cluster.links import soft_constraints
 from tagloom.learn.cluster.shmrf_kmeans import SHMRFKMeans
+from tagloom.learn.cluster.soft_counts import soft_counts
 from tagloom.steps.base import Column, FittedStep
 from tagloom.words.locate import fetch_wordnet, find_wordnet
 from tagloom.words.similarity import cooccurrence_similarity, lin_similarity
@@ -21,7 +22,11 @@ LEAST_REGIONS_PER_BLOB = 8
 
 
 class Blobs(FittedStep):
-    """Reads region features, and gives each image's count of every blob."""
+    """Reads region features, and gives each image's count of every blob.
+
+    A region is shared among its `nearest` blobs. `softness` is the squared distance, as a share of the usual one
+    between a region and its blob, over which a blob's share falls by a factor of e.
+    """
 
     stage = "encode"
 
@@ -32,6 +37,8 @@ class Blobs(FittedStep):
     cannot_above: float = Field(0.7, ge=0, le=1)
     must_weight: float = Field(0.15, ge=0)
     cannot_weight: float = Field(0.1, ge=0)
+    nearest: int = Field(1, ge=1, le=100)
+    softness: float = Field(0.25, gt=0)
     wordnet: str = "auto"
     seed: int = 0
 
@@ -60,10 +67,17 @@ class Blobs(FittedStep):
             links = soft_constraints(bags, yes, similarity, *limits, self.seed)
         size = min(self.size, max(len(bags.rows) // LEAST_REGIONS_PER_BLOB, 8))
         model.set_params(n_clusters=size).fit(bags.rows, constraints=links)
+        model.scatter_ = float(
+            np.square(bags.rows - model.cluster_centers_[model.labels_]).sum(axis=1).mean()
+        )
         model.links_ = [int((links[:, 2] > 0).sum()), int((links[:, 2] < 0).sum())]
 
-    def apply(self, model: SHMRFKMeans, regions: Column) -> np.ndarray:
+    def apply(self, model: Any, regions: Column) -> np.ndarray:
         bags = Bags.of(regions)
+        if self.nearest > 1:
+            return soft_counts(
+                bags, model.cluster_centers_, self.nearest, self.softness * model.scatter_ + 1e-9
+            )
         return bags.count(model.predict(bags.rows), len(model.cluster_centers_))
 
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from tagloom.errors import TagloomError
 from tagloom.evidence import Evidence
+from tagloom.learn.calibration.blending import blend_weights
 from tagloom.learn.calibration.decider import Decider
 from tagloom.neural.registry import BackboneName, reads_text
 from tagloom.steps.base import Column, FittedStep
@@ -14,7 +15,10 @@ from tagloom.typed_words import phrases_of
 
 
 class Calibrate(FittedStep):
-    """Reads one or more steps' scores, and perhaps how typical each image is. Gives `score`, `rank` and `kept`."""
+    """Reads one or more steps' scores, and perhaps how typical each image is. Gives `score`, `rank` and `kept`.
+
+    With `blend`, the scores are first merged into one, by weights that suit the held-out images.
+    """
 
     stage = "decide"
     fits_on_held_out = True
@@ -24,6 +28,7 @@ class Calibrate(FittedStep):
     task: str = "auto"
     rank_for_words: int | None = Field(5, ge=1)
     own_order: bool = False
+    blend: bool = False
     precision: float | None = Field(None, gt=0, lt=1)
     doubt: float | None = Field(None, ge=0, lt=1)
     bounded: bool = False
@@ -44,7 +49,9 @@ class Calibrate(FittedStep):
             np.shape(kind[0]) not in ((len(labels.names),), ()) for kind in inputs
         ):
             raise TagloomError("calibrate reads a score for each label. Put a learner before it.")
-        scores, typical = _sorted(inputs)
+        if self.blend:
+            model.blend_ = blend_weights(self._sorted(inputs)[0], labels.matrix)
+        scores, typical = self._sorted(inputs, model)
         # A word needs no example if the text step is among those that are read.
         words = (
             phrases_of(self.words, labels.names) if reads_text(self.backbone) and scores.shape[2] > 1 else {}
@@ -52,9 +59,14 @@ class Calibrate(FittedStep):
         model.fit(scores, labels, typical, [name in words for name in labels.names])
 
     def apply(self, model: Decider, *inputs: np.ndarray) -> dict[str, Column]:
-        return model.decide(*_sorted(inputs))._asdict()
+        return model.decide(*self._sorted(inputs, model))._asdict()
 
+    def figures(self, model: Decider) -> dict[str, float]:
+        return {f"weight_{n}": float(share) for n, share in enumerate(model.blend_, 1)} if self.blend else {}
 
-def _sorted(inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
-    scores = np.stack([kind for kind in inputs if kind.ndim == 2], axis=-1)
-    return scores, next((kind for kind in inputs if kind.ndim == 1), None)
+    def _sorted(
+        self, inputs: Sequence[np.ndarray], model: Decider | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        scores = np.stack([kind for kind in inputs if kind.ndim == 2], axis=-1)
+        scores = scores @ model.blend_[:, None] if model and self.blend else scores
+        return scores, next((kind for kind in inputs if kind.ndim == 1), None)

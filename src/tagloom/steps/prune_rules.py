@@ -20,9 +20,18 @@ class PruneRules(ScoringStep):
     min_gain: float = Field(0, ge=0)
     max_rules: int | None = Field(None, ge=1)
     penalty: float = Field(0.3, gt=0)
+    smoothing: float = Field(0, ge=0, le=1)
 
     def estimator(self) -> RuleTagger:
-        return RuleTagger(None, self.gain, self.min_gain, self.max_rules, self.penalty, partition=None)
+        return RuleTagger(
+            None,
+            self.gain,
+            self.min_gain,
+            self.max_rules,
+            self.penalty,
+            partition=None,
+            smoothing=self.smoothing,
+        )
 
     def fit(self, model: RuleTagger, labels: Labels, terms: Column, miner: BaseEstimator) -> None:
         model.set_params(miner=FrozenEstimator(miner)).fit(terms, labels.matrix)

@@ -1,6 +1,6 @@
 """Support vector machines."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -23,8 +23,9 @@ class Svm(ScoringStep):
     def estimator(self) -> SVMTagger:
         return SVMTagger(self.kernel, self.costs)
 
-    def fit(self, model: SVMTagger, labels: Labels, *features: Column) -> None:
+    def fit(self, model: Any, labels: Labels, *features: Column) -> None:
         model.fit(joined(features), labels.matrix)
+        model.widths_ = [column[0].size for column in features]  # so that reasons can tell them apart
 
     def apply(self, model: SVMTagger, *features: Column) -> np.ndarray:
         return 4 * model.label_scores(joined(features))

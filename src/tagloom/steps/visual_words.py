@@ -13,6 +13,7 @@ from tagloom.parallel import thread_map
 from tagloom.steps.base import Column, FittedStep
 from tagloom.steps.colour_patches import BYTE
 from tagloom.vision.sift import as_vectors
+from tagloom.vision.turning import turned
 
 KINDS = ("colour", "shape", "joint")
 PATCHES = 80_000  # to fit on
@@ -23,6 +24,7 @@ class VisualWords(FittedStep):
     """Reads SIFT, colours, places and mean colours. Gives each patch's three words and its `weight`.
 
     An image's weights sum to 1, and fall away from its middle with the deviation `centre`.
+    With `turn`, a patch has the same words whichever way up it is.
     """
 
     stage = "encode"
@@ -37,6 +39,7 @@ class VisualWords(FittedStep):
     joint_words: int = Field(1000, ge=2, le=16_384)
     shape_weight: float = Field(1.2, gt=0)
     centre: float | None = Field(0.25, ge=0.05)
+    turn: bool = False
     seed: int = 0
 
     def output_names(self) -> tuple[str, ...]:
@@ -83,4 +86,5 @@ class VisualWords(FittedStep):
 
     def _vectors(self, sift: np.ndarray, colours: np.ndarray) -> list[np.ndarray]:
         shape, colour = as_vectors(sift), colours / np.float32(BYTE)
+        shape = turned(shape) if self.turn else shape
         return [colour, shape, np.hstack([shape * np.float32(self.shape_weight), colour])]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from tagloom.pipeline.batch import Batch
-from tagloom.pipeline.chain import source
+from tagloom.pipeline.chain import FINAL, source
 from tagloom.views.base import Evidence, Picture, Reason, Term, View, whereabouts
 from tagloom.vision.colour import COLOUR_NAMES, colour_name_table
 
@@ -40,7 +40,21 @@ class ColoursView(View):
                 text = f"its level {level} colours ({names}) lie at the {whereabouts(mask)}"
                 place = Picture(batch.images[row], mask, (0, 0, 1, 1))
                 reasons.append(Reason(text, float(weights[telling].sum()), terms=[Term("", place=place)]))
+        if self.share < 1:
+            text = f"colour levels make {self.share:.0%} of the score, and the patterns of the whole picture the rest"
+            reasons.append(Reason(text, 0))
         return Evidence(reasons)
+
+    @property
+    def share(self) -> float:
+        """The weight of the learners that see the colour levels, where several are blended."""
+        chain, seeing = self.model.chain, {self.name}
+        for name, node in chain.items():
+            seeing |= {name} if seeing & node.score_sources else set()
+        if not chain[FINAL].settings.get("blend"):
+            return 1
+        shares = zip(chain[FINAL].reads, self.model.estimators[FINAL].blend_, strict=False)
+        return 1 - sum(float(share) for read, share in shares if source(read) not in seeing)
 
     @property
     def _words(self) -> Any:

@@ -22,18 +22,19 @@ class TopicsView(View):
     _latest: tuple[str, Any] = "", None  # an image, and its `_strengths`
 
     def evidence(self, batch: Batch, row: int, label: int) -> Evidence:
-        if (svm := self._linear_svm) is None:
+        if self._linear is None:
             return Evidence([])
-        values = batch[self.name][row]
-        parts = svm.coef_[label].reshape(values.shape) * (values - svm.mean_.reshape(values.shape))
-        present = parts * (values > svm.mean_.reshape(values.shape))
+        weights, means = self._linear
+        excess = batch[self.name][row] - means
+        parts = weights[label] * excess
+        present = parts * (excess > 0)
         unit = {"plsa": "topic", "pca": "component", "none": "word"}[self.estimator.reduce]
         reasons = []
         for cell in np.argsort(-parts.sum(axis=1), kind="stable")[:4]:
             if (total := float(parts[cell].sum())) > 0:
                 mask, best = self._cell_masks[cell], np.argsort(-present[cell], kind="stable")[:3]
                 where = "the whole picture" if mask.all() else f"the cell at the {whereabouts(mask)},"
-                text = f"{where} adds {total:.2f}, most through {unit}s {', '.join(map(str, best))}"
+                text = f"{where} adds {total:.2f}, most through {unit}s {', '.join(map(str, best + self._first))}"
                 terms = [Term("", place=Picture(batch.images[row], mask))]
                 terms += [self._topic(batch, row, k, mask) for k in best.tolist() if unit == "topic"]
                 reasons.append(Reason(text, total, terms=terms))
@@ -41,10 +42,9 @@ class TopicsView(View):
 
     def serves(self, topic: int) -> str:
         """Name the classes that a topic speaks for, over all cells. Only a linear SVM tells."""
-        if (svm := self._linear_svm) is None:
+        if self._linear is None:
             return ""
-        weights = svm.coef_.reshape(len(svm.coef_), len(self._cell_masks), -1)[..., topic].sum(axis=1)
-        return served(self.model.labels, weights)
+        return served(self.model.labels, self._linear[0][..., topic - self._first].sum(axis=1))
 
     def strongest_patches(self, batch: Batch, cited: set[int]) -> dict[int, tuple[float, list[Picture]]]:
         """For the commonest and the `cited` topics: their share in some images, and the best patch of a few."""
@@ -52,13 +52,13 @@ class TopicsView(View):
             *(self._strengths(batch, row) for row in range(len(batch.images))), strict=True
         )
         totals = np.sum([own.sum(axis=0) for own in strengths], axis=0) + 1e-12
-        found = {}
-        for topic in sorted({*np.argsort(-totals, kind="stable")[:TOPICS].tolist(), *cited}):
+        found, ours = {}, {topic - self._first for topic in cited}.intersection(range(len(totals)))
+        for topic in sorted({*np.argsort(-totals, kind="stable")[:TOPICS].tolist(), *ours}):
             images = np.argsort([-own[:, topic].max() for own in strengths], kind="stable")[:PATCHES]
             patches = [
                 Picture(batch.images[i], _round(places[i][strengths[i][:, topic].argmax()])) for i in images
             ]
-            found[topic] = totals[topic] / totals.sum(), patches
+            found[self._first + topic] = totals[topic] / totals.sum(), patches
         return found
 
     def _topic(self, batch: Batch, row: int, topic: int, cell: np.ndarray) -> Term:
@@ -70,6 +70,7 @@ class TopicsView(View):
         patch = Picture(
             batch.images[row], _round(places[np.argmax(np.where(inside, strengths[:, topic], -1))])
         )
+        topic += self._first
         return Term(f"topic {topic}, which speaks most for {self.serves(topic)}", place=patch, cites=topic)
 
     def _strengths(self, batch: Batch, row: int) -> tuple[np.ndarray, np.ndarray]:
@@ -85,9 +86,23 @@ class TopicsView(View):
         return self.model.estimators[source(self.node.reads[0])].coder()
 
     @cached_property
-    def _linear_svm(self) -> Any:
-        svm = self.model.estimators.get(self.model.step_of("svm"))
-        return svm if svm is not None and svm.kernel == "linear" else None
+    def _first(self) -> int:
+        """Topics are numbered on from those of the pyramids before this one."""
+        pyramids = [name for name, node in self.model.chain.items() if node.step == "pyramid"]
+        earlier = (self.model.estimators[name] for name in pyramids[: pyramids.index(self.name)])
+        return sum(len(other.components_) for other in earlier if other.reduce != "none")
+
+    @cached_property
+    def _linear(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The weights that a linear SVM gives this pyramid, as (labels, cells, values), and the values' means."""
+        name = self.model.step_of("svm")
+        if not name or self.name not in (reads := self.model.chain[name].reads):
+            return None
+        if (svm := self.model.estimators[name]).kernel != "linear":
+            return None
+        ends = np.cumsum([0, *getattr(svm, "widths_", [len(svm.mean_)])])
+        own, shape = slice(*ends[reads.index(self.name) :][:2]), (len(self._cell_masks), -1)
+        return svm.coef_[:, own].reshape(len(svm.coef_), *shape), svm.mean_[own].reshape(shape)
 
     @cached_property
     def _cell_masks(self) -> list[np.ndarray]:

@@ -17,6 +17,7 @@ from tagloom.learn.association.conditions import Conditions
 from tagloom.learn.association.miner import RuleMiner
 from tagloom.learn.association.partition import FuzzyPartition
 from tagloom.learn.association.printed_gain import printed_survivors
+from tagloom.learn.association.soft_labels import soft_labels
 from tagloom.learn.association.voting import select, weigh
 from tagloom.learn.association.wording import ReadableRulesMixin
 from tagloom.learn.base import Tagger, base_rates
@@ -56,6 +57,9 @@ class RuleTagger(ReadableRulesMixin, Tagger):
     partition : "auto", FuzzyPartition or None, default="auto"
         What turns `X` into memberships. It is cloned and fitted. None means that `X` holds memberships. "auto"
         is None if every value is a number from 0 to 1, and otherwise ``FuzzyPartition(cumulative=True)``.
+    smoothing : float, default=0
+        The share of each label's weight, from 0 to 1, that is moved to samples whose look-alikes have
+        the label, before rules are chosen and weighted. It helps short rule books for rare labels.
 
     Attributes
     ----------
@@ -107,6 +111,7 @@ class RuleTagger(ReadableRulesMixin, Tagger):
         penalty: float = 0.3,
         n_jobs: int | None = None,
         partition: Any = "auto",
+        smoothing: float = 0,
     ) -> None:
         self.miner = miner
         self.pruning = pruning
@@ -115,6 +120,7 @@ class RuleTagger(ReadableRulesMixin, Tagger):
         self.penalty = penalty
         self.n_jobs = n_jobs
         self.partition = partition
+        self.smoothing = smoothing
 
     def fit(self, X: Any, y: Any) -> Self:
         """Mine the rules, prune them and fit their weights.
@@ -145,6 +151,7 @@ class RuleTagger(ReadableRulesMixin, Tagger):
         if self.max_rules is not None:
             check_scalar(self.max_rules, "max_rules", Integral, min_val=1)
         check_scalar(self.penalty, "penalty", Real, min_val=0, include_boundaries="neither")
+        check_scalar(self.smoothing, "smoothing", Real, min_val=0, max_val=1)
         partition = self.partition
         if partition == "auto":
             partition = None if _are_memberships(X) else FuzzyPartition(cumulative=True)
@@ -168,6 +175,7 @@ class RuleTagger(ReadableRulesMixin, Tagger):
         self.n_mined_, self.conjunction_ = len(mined), miner.conjunction
         conditions = Conditions(bags, self.conjunction_)
         yes, priors = (labels == YES).astype(np.float32), logit(base_rates(labels))
+        targets = soft_labels(bags, labels, self.smoothing) if self.smoothing else yes
 
         def fit_label(label: int) -> tuple[np.ndarray, np.ndarray, float]:
             rules = mined[mined["label"] == label]
@@ -178,7 +186,7 @@ class RuleTagger(ReadableRulesMixin, Tagger):
                 return rules, np.zeros(0), priors[label]
             degrees = conditions.degrees(rules["terms"].copy())
             degrees = degrees if known.all() else degrees.compress(known, axis=1)
-            chosen, weights, bias = self._vote(degrees, yes[known, label], priors[label])
+            chosen, weights, bias = self._vote(degrees, targets[known, label], priors[label])
             return rules[chosen], weights, bias
 
         fitted = thread_map(fit_label, range(labels.shape[1]), self.n_jobs)

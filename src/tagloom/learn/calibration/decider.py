@@ -53,6 +53,8 @@ class Decider(LabelCalibrator):
         A label with fewer independent examples is held back.
     """
 
+    blend_: np.ndarray  # each learner's share, where the step `calibrate` merges their scores
+
     def __init__(
         self,
         exclusive: bool | None = None,
