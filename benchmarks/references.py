@@ -26,8 +26,11 @@ def from_timm(name):
     """Return the exported file, and the model behind timm's own transform without its crop."""
     import timm
 
-    model, file = timm.create_model(name, pretrained=True, num_classes=0).eval(), WORK / f"{name[5:]}.onnx"
-    maps = timm.create_model(name, pretrained=True, num_classes=0, global_pool="").eval()
+    model, file = (
+        timm.create_model(f"hf-hub:{name}", pretrained=True, num_classes=0).eval(),
+        WORK / f"{name[5:]}.onnx",
+    )
+    maps = timm.create_model(f"hf-hub:{name}", pretrained=True, num_classes=0, global_pool="").eval()
     about = timm.data.resolve_model_data_config(model)
     torch.onnx.export(maps, (torch.zeros(1, *about["input_size"]),), file, verbose=False)
     lines = f"size: {about['input_size'][1]}\nmean: {list(about['mean'])}\nstd: {list(about['std'])}"
