@@ -15,7 +15,7 @@ from tagloom.parallel import thread_map
 
 table = pd.read_csv(DATA / "corel5k/labels.csv").dropna().query("split == 'train'")
 labels = table.labels.str.get_dummies("|").to_numpy()
-step = {name: node.instance for name, node in chain_of(load_config(), "fuzzy-rules").items()}
+step = {name: node.instance for name, node in chain_of(load_config(), "paper-fuzzy-rules").items()}
 
 
 def describe(path):

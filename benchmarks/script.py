@@ -81,5 +81,6 @@ with parallel_config("threading", n_jobs=CORES):
         if node.kind == "fitted" and name != FINAL:
             models[name] = node.instance.estimator()
             node.instance.fit(models[name], labels, *(batch[read] for read in node.reads))
-    scores = Batch(chain, list(test), stored, models)[chain[FINAL].reads[0]]
+    batch, last = Batch(chain, list(test), stored, models), chain[FINAL]
+    scores = sum(batch[read] for read in last.reads[: None if last.settings["blend"] else 1])
     Path(result).write_text(str(np.mean(scores.argmax(axis=1) == list(test.values()))))

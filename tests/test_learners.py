@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score, balanced_accuracy_score
 
 from tagloom import KernelTagger, metrics
 from tagloom.evidence import Evidence
+from tagloom.learn import whitening
 from tagloom.learn.calibration.decider import Decider
 from tagloom.learn.calibration.logistic import fit_logistic
 from tagloom.learn.calibration.probabilities import LabelCalibrator
@@ -157,3 +158,10 @@ def test_metrics_equal_scikit_learn(random):
     )
     accuracy = metrics.mean_class_accuracy(metrics.confusion(scores.argmax(axis=1), truth))
     assert accuracy == pytest.approx(balanced_accuracy_score(classes, scores.argmax(axis=1)))
+
+
+def test_wide_rows_are_whitened_like_narrow_ones(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(300, 80)) * 0.8 ** np.arange(80)
+    exact = whitening.whitening_map(rows, 0.35, 12)[1]
+    monkeypatch.setattr(whitening, "MOST_EXACT", 50)
+    np.testing.assert_allclose(abs(whitening.whitening_map(rows, 0.35, 12)[1]), abs(exact), atol=1e-3)
