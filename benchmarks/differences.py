@@ -23,7 +23,7 @@ def accuracy(method):
     """
     found = metrics(out, method)["splits"]
     table = pd.concat(pd.DataFrame({"image": own["images"], "guess": own["guesses"]}) for own in found)
-    given = pd.read_parquet(f"{out}/tags.parquet").query("source == 'given'").set_index("image").label
+    given = pd.read_parquet(f"{out}/tags.parquet").query("source == 'given'").groupby("image").label.first()
     right = (table.guess == table.image.map(given)).groupby(table.image).mean()
     classes = pd.factorize(given[right.index])[0]
 

@@ -41,7 +41,7 @@ class ColoursView(View):
                 place = Picture(batch.images[row], mask, (0, 0, 1, 1))
                 reasons.append(Reason(text, float(weights[telling].sum()), terms=[Term("", place=place)]))
         if self.share < 1:
-            text = f"colour levels make {self.share:.0%} of the score, and the patterns of the whole picture the rest"
+            text = f"colour levels make {self.share:.0%} of the score, and the whole picture the rest"
             reasons.append(Reason(text, 0))
         return Evidence(reasons)
 
