@@ -27,9 +27,8 @@ def read_tiff(content: bytes, check_size: Callable[[int], None]) -> Image.Image 
         if not (colours := MODES.get(page.photometric)):
             return None
         check_size(max(page.imagewidth * page.imagelength, page.size // 4))
-        if np.add(page.dataoffsets, page.databytecounts).max() > len(
-            content
-        ):  # tifffile would pad it with black
+        end = np.add(page.dataoffsets, page.databytecounts).max()
+        if end > len(content):  # tifffile would pad it with black
             raise ValueError("the TIFF is truncated")
         planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
         profile, xmp, orientation = map(page.tags.valueof, ("InterColorProfile", "XMP", "Orientation"))

@@ -23,10 +23,7 @@ def whitening_map(rows: np.ndarray, power: float, width: int) -> list[np.ndarray
             usual = variances.mean()
         else:
             _, values, largest = randomized_svd(rows, width, n_iter=3, random_state=0)
-            variances, axes, usual = (
-                values[::-1] ** 2 / len(rows),
-                largest[::-1].T,
-                np.square(rows).mean(dtype=float),
-            )
+            variances, axes = values[::-1] ** 2 / len(rows), largest[::-1].T
+            usual = np.square(rows).mean(dtype=float)
     variances = variances.clip(0) + (0.05 + rows.shape[1] / len(rows)) * usual + 1e-12
     return [mean, (axes * variances**-power)[:, -width:].astype(np.float32)]

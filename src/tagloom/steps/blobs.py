@@ -11,7 +11,7 @@ from tagloom.bags import Bags
 from tagloom.inputs.content import file_hash
 from tagloom.labels import YES, Labels
 from tagloom.learn.cluster.links import soft_constraints
-from tagloom.learn.cluster.shmrf_kmeans import SHMRFKMeans
+from tagloom.learn.cluster.shmrf_kmeans import SHMRFKMeans, scatter
 from tagloom.learn.cluster.soft_counts import soft_counts
 from tagloom.steps.base import Column, FittedStep
 from tagloom.words.locate import fetch_wordnet, find_wordnet
@@ -67,9 +67,7 @@ class Blobs(FittedStep):
             links = soft_constraints(bags, yes, similarity, *limits, self.seed)
         size = min(self.size, max(len(bags.rows) // LEAST_REGIONS_PER_BLOB, 8))
         model.set_params(n_clusters=size).fit(bags.rows, constraints=links)
-        model.scatter_ = float(
-            np.square(bags.rows - model.cluster_centers_[model.labels_]).sum(axis=1).mean()
-        )
+        model.scatter_ = scatter(bags.rows, model.cluster_centers_, model.labels_) / len(bags.rows)
         model.links_ = [int((links[:, 2] > 0).sum()), int((links[:, 2] < 0).sum())]
 
     def apply(self, model: Any, regions: Column) -> np.ndarray:

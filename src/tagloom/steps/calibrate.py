@@ -49,9 +49,10 @@ class Calibrate(FittedStep):
             np.shape(kind[0]) not in ((len(labels.names),), ()) for kind in inputs
         ):
             raise TagloomError("calibrate reads a score for each label. Put a learner before it.")
+        scores, typical = _sorted(inputs)
         if self.blend:
-            model.blend_ = blend_weights(self._sorted(inputs)[0], labels.matrix)
-        scores, typical = self._sorted(inputs, model)
+            model.blend_ = blend_weights(scores, labels.matrix)
+        scores = self._blended(model, scores)
         # A word needs no example if the text step is among those that are read.
         words = (
             phrases_of(self.words, labels.names) if reads_text(self.backbone) and scores.shape[2] > 1 else {}
@@ -59,14 +60,16 @@ class Calibrate(FittedStep):
         model.fit(scores, labels, typical, [name in words for name in labels.names])
 
     def apply(self, model: Decider, *inputs: np.ndarray) -> dict[str, Column]:
-        return model.decide(*self._sorted(inputs, model))._asdict()
+        scores, typical = _sorted(inputs)
+        return model.decide(self._blended(model, scores), typical)._asdict()
 
     def figures(self, model: Decider) -> dict[str, float]:
         return {f"weight_{n}": float(share) for n, share in enumerate(model.blend_, 1)} if self.blend else {}
 
-    def _sorted(
-        self, inputs: Sequence[np.ndarray], model: Decider | None = None
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        scores = np.stack([kind for kind in inputs if kind.ndim == 2], axis=-1)
-        scores = scores @ model.blend_[:, None] if model and self.blend else scores
-        return scores, next((kind for kind in inputs if kind.ndim == 1), None)
+    def _blended(self, model: Decider, scores: np.ndarray) -> np.ndarray:
+        return scores @ model.blend_[:, None] if self.blend else scores
+
+
+def _sorted(inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
+    scores = np.stack([kind for kind in inputs if kind.ndim == 2], axis=-1)
+    return scores, next((kind for kind in inputs if kind.ndim == 1), None)

@@ -1,5 +1,6 @@
 """Each class's discriminative colours, and the parts of an image that have them."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,14 +46,15 @@ class ColoursView(View):
             reasons.append(Reason(text, 0))
         return Evidence(reasons)
 
-    @property
+    @cached_property
     def share(self) -> float:
         """The weight of the learners that see the colour levels, where several are blended."""
         chain, seeing = self.model.chain, {self.name}
-        for name, node in chain.items():
-            seeing |= {name} if seeing & node.score_sources else set()
         if not chain[FINAL].settings.get("blend"):
             return 1
+        for name, node in chain.items():
+            if seeing & node.score_sources:
+                seeing.add(name)
         shares = zip(chain[FINAL].reads, self.model.estimators[FINAL].blend_, strict=False)
         return 1 - sum(float(share) for read, share in shares if source(read) not in seeing)
 

@@ -226,7 +226,9 @@ class AFSGranules(ClusterMixin, BaseEstimator):
                 "Ask for fewer, or lower min_share."
             )
         best = min((s for s in settled if len(s[1]) in wanted), key=lambda s: clusters.validity(s[1]))
-        rivals = [s for s in settled if self.compact and len(s[1]) == len(best[1])]
+        if not self.compact:
+            return best
+        rivals = [s for s in settled if len(s[1]) == len(best[1])]
         return min([best, *rivals], key=lambda s: self._scatter(clusters, s[1]))
 
     def _scatter(self, clusters: AFSClusters, descriptions: list[Description]) -> float:

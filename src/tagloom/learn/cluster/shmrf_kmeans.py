@@ -120,7 +120,7 @@ class SHMRFKMeans(TopTermsMixin, ClusterMixin, BaseEstimator):
         labels = nearest(X, centres, self.n_jobs)
         centres = cluster_means(X, labels, centres)
 
-        unit = _scatter(X, centres, labels) / len(X)
+        unit = scatter(X, centres, labels) / len(X)
         costs = unit * strengths * np.where(strengths > 0, self.must_weight, self.cannot_weight)
         links = coo_array((np.r_[costs, costs], (np.r_[a, b], np.r_[b, a])), (len(X), len(X))).tocsr()
         objectives = []
@@ -128,7 +128,7 @@ class SHMRFKMeans(TopTermsMixin, ClusterMixin, BaseEstimator):
             moved = self._sweep(X, centres, labels, links)
             centres = cluster_means(X, labels, centres)
             broken = (labels[a] == labels[b]) == (costs < 0)
-            objectives.append(_scatter(X, centres, labels) + np.abs(costs[broken]).sum())
+            objectives.append(scatter(X, centres, labels) + np.abs(costs[broken]).sum())
             if not moved:
                 break
         self.cluster_centers_, self.labels_ = centres, labels
@@ -200,7 +200,8 @@ def _move(
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _scatter(X: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> float:
+def scatter(X: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> float:
+    """Return the sum of the rows' squared distances to their centres."""
     total = 0.0
     for row in range(len(X)):
         for column in range(X.shape[1]):
