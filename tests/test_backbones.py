@@ -75,6 +75,7 @@ def test_int8_stays_right_without_vnni(tmp_path):
     np.save(tmp_path / "cat.npy", cat := data.chelsea())
     script = (
         "import numpy as np; from tagloom.neural import backbones, network; assert network.int8_saturates(); "
+        "network.has_avx2 = lambda: False; "  # as for the networks that our own kernels do not run
         "np.save('seen.npy', backbones.load_backbone(tokens=36).embed(np.load('cat.npy')).vector)"
     )
     here = load_backbone(tokens=36).embed(cat).vector

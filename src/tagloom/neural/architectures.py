@@ -107,6 +107,10 @@ NETWORKS: dict[str, Callable[[Graph, Weights, Checkpoint], str]] = {
 def build(network: str, checkpoint: Checkpoint, precision: str) -> bytes:
     """Return the ONNX model of one of `NETWORKS`."""
     graph = Graph(precision)
+    if precision == "split":
+        from tagloom.neural.avx2.building import SplitGraph
+
+        graph = SplitGraph()
     return graph.serialise(NETWORKS[network](graph, Weights(checkpoint.weights()), checkpoint))
 
 

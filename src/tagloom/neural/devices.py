@@ -27,7 +27,9 @@ def provider_of(device: str) -> tuple[str, dict[str, str]]:
     return provider, {"device_id": number} if number else {}
 
 
-def open_session(path: Path, device: str = CPU, unsigned: bool = False) -> onnxruntime.InferenceSession:
+def open_session(
+    path: Path | bytes, device: str = CPU, unsigned: bool = False
+) -> onnxruntime.InferenceSession:
     """With `unsigned`, x86 uses a slower int8 kernel that gives the exact sums on any CPU."""
     onnxruntime.disable_telemetry_events()
     provider, settings = provider_of(device)

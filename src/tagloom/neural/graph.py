@@ -1,6 +1,6 @@
 """A small builder of ONNX transformer graphs, in float32, float16 or int8."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +53,23 @@ def rotation(width: int) -> np.ndarray:
     return across.T @ (q * np.sign(np.diag(r))) @ across + 1 / width
 
 
+def turned_blocks(blocks: Iterable[Block], turn: np.ndarray, sizes: Sizes) -> Iterator[Block]:
+    """Restate the blocks for tokens that were rotated by `turn`. Each head's values are rotated too."""
+    width = len(turn) // sizes.num_attention_heads
+    within = hadamard(width) / np.sqrt(width) if width.bit_count() == 1 else rotation(width)
+    spread, back, forth = np.kron(np.eye(sizes.num_attention_heads), within), linear(turn.T), linear(turn)
+    for block in blocks:
+        yield Block(
+            back.then(block.query),
+            back.then(block.key),
+            back.then(block.value.then(linear(spread))),
+            linear(spread.T).then(block.mix).then(forth),
+            back.then(block.expand),
+            block.shrink.then(forth),
+            block.gate and back.then(block.gate),
+        )
+
+
 class Graph:
     """Collects nodes. Tensors are named by strings; arrays become constants, and doubles the graph's floats."""
 
@@ -89,24 +106,16 @@ class Graph:
 
     def encoder(self, x: str, blocks: Iterable[Block], turn: np.ndarray, sizes: Sizes) -> str:
         """Run the blocks on tokens that were rotated by `turn`, then normalise them."""
-        heads = sizes.num_attention_heads
-        width = len(turn) // heads
-        spread = np.kron(
-            np.eye(heads), hadamard(width) / np.sqrt(width) if width.bit_count() == 1 else rotation(width)
-        )
-        back, forth = linear(turn.T), linear(turn)
-        for block in blocks:
-            parts = block.query, block.key, block.value.then(linear(spread))
-            qkv = self._project_each(self.norm(x, sizes), [back.then(part) for part in parts])
-            y = self.op("MultiHeadAttention", *qkv, num_heads=heads)
-            x = self.op("Add", x, self.project(y, linear(spread.T).then(block.mix).then(forth)))
-            parts_within = [back.then(part) for part in (block.expand, block.gate) if part]
-            y, *gates = self._project_each(self.norm(x, sizes), parts_within)
+        for block in turned_blocks(blocks, turn, sizes):
+            qkv = self._project_each(self.norm(x, sizes), [block.query, block.key, block.value])
+            y = self.op("MultiHeadAttention", *qkv, num_heads=sizes.num_attention_heads)
+            x = self.op("Add", x, self.project(y, block.mix))
+            y, *gates = self._project_each(self.norm(x, sizes), [*filter(None, (block.expand, block.gate))])
             if gates:
                 y = self.op("Mul", y, self.op("Mul", gates[0], self.op("Sigmoid", gates[0])))
             else:
                 y = self.op(ACTIVATIONS[sizes.hidden_act], y)
-            x = self.op("Add", x, self._project_by_token(y, block.shrink.then(forth), signed=bool(gates)))
+            x = self.op("Add", x, self._project_by_token(y, block.shrink, signed=bool(gates)))
         return self.norm(x, sizes)
 
     def serialise(self, output: str) -> bytes:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from tagloom.digests import digest, source_digest
 from tagloom.files import replacing, user_cache
@@ -32,11 +32,17 @@ class Network:
 
     @cached_property
     def _path(self) -> Path:
-        int8_saturates()
-        name = f"{self.name}-{self.precision}-{self.checkpoint.revision[:8]}"
+        form = "split" if self._split else self.precision
+        name = f"{self.name}-{form}-{self.checkpoint.revision[:8]}"
         return _built(
-            name, lambda architectures: architectures.build(self.name, self.checkpoint, self.precision)
+            name, lambda architectures: architectures.build(self.name, self.checkpoint, form), self._split
         )
+
+    @cached_property
+    def _split(self) -> bool:
+        """Whether our own kernel is the faster. A few words are not worth the time that it takes to load."""
+        suits = self.name != "siglip_text" and not self.checkpoint.config.get("use_swiglu_ffn")
+        return self.precision == "int8" and int8_saturates() and suits and has_avx2()
 
     def __call__(self, **inputs: np.ndarray) -> np.ndarray:
         """Return the network's output."""
@@ -45,7 +51,11 @@ class Network:
         return session.run(None, inputs)[0]
 
     @cached_property
-    def _session(self) -> onnxruntime.InferenceSession:
+    def _session(self) -> Any:
+        if self._split:
+            from tagloom.neural.avx2.session import SplitSession
+
+            return SplitSession(self.prepare())
         return open_session(
             self.prepare(), self.device, unsigned=self.precision == "int8" and int8_saturates()
         )
@@ -58,20 +68,38 @@ def int8_saturates() -> bool:
     return not np.allclose(probe.run(None, {"x": np.ones((16, 64), np.float32)})[0], 64, rtol=1e-3)
 
 
-def _built(name: str, build: Callable[[ModuleType], bytes]) -> Path:
+@cache
+def has_avx2() -> bool:
+    """Whether numba compiles for AVX2. It can be told to compile for any CPU."""
+    from numba.core import codegen, config
+
+    features = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return "+avx2" in features.split(",") and not config.DISABLE_JIT
+
+
+def _built(name: str, build: Callable[[ModuleType], bytes], split: bool = False) -> Path:
     """Return a graph's file in the cache. Its name holds checksums of the builder's code and of the file.
 
     The builder is imported only if the file is missing or damaged.
     """
-    builder = ("graph.py", "architectures.py", "weights.py", "sizes.py")
-    sources = [source_digest(Path(__file__).with_name(file)) for file in builder]
+    builder = (
+        "graph.py",
+        "architectures.py",
+        "weights.py",
+        "sizes.py",
+        "avx2/building.py",
+        "avx2/maps.py",
+        "avx2/tiles.py",
+    )
+    sources = [source_digest(Path(__file__).parent / file) for file in builder]
     name = f"{name}-{digest(sources)[:8]}"
-    for path in user_cache().glob(f"{name}-*.onnx"):
+    suffix = ".npz" if split else ".onnx"
+    for path in user_cache().glob(f"{name}-*{suffix}"):
         if path.stem.endswith(f"{zlib.crc32(path.read_bytes()):08x}"):
             return path
     from tagloom.neural import architectures
 
     graph = build(architectures)
-    with replacing(path := user_cache() / f"{name}-{zlib.crc32(graph):08x}.onnx") as temporary:
+    with replacing(path := user_cache() / f"{name}-{zlib.crc32(graph):08x}{suffix}") as temporary:
         temporary.write_bytes(graph)
     return path
