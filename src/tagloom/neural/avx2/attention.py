@@ -55,7 +55,7 @@ def _round(x: np.ndarray, start: int, width: int, most: float, into: np.ndarray)
         own = x[row, start : start + width]
         for k in range(width):
             into[row, k] = np.int32(np.rint(own[k] * inverse))
-    return size
+    return float(size)
 
 
 @njit(cache=True, nogil=True)
@@ -83,4 +83,4 @@ def _weigh(scores: np.ndarray, sharpness: np.float32, weights: np.ndarray) -> in
         doubled = np.int32(np.float32(power).view(np.int32) + (np.int32(whole) << 23)).view(np.float32)
         weights[k] = weight = np.int32(doubled + np.float32(0.5))
         total = np.int32(total + weight)
-    return total
+    return int(total)

@@ -13,7 +13,7 @@ from tagloom.neural.avx2.tiles import CHUNK, COLUMNS, ROWS, byte_tile
 
 LENGTH = 177  # rounding adds at most 4
 ZERO = 128  # the instruction takes one unsigned operand, so tokens are offset
-FIRST_RUN = np.tile(np.float32([1, 1, 0, 0]), CHUNK // 4)  # a chunk's two runs alternate in pairs
+FIRST_RUN = np.tile(np.array([1, 1, 0, 0], np.float32), CHUNK // 4)  # a chunk's two runs alternate in pairs
 ROWS_AT_ONCE = 16 * ROWS
 
 
