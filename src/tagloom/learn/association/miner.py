@@ -6,15 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import rel_entr
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_scalar
 
 from tagloom.bags import Bags
 from tagloom.errors import NothingLearnedError, TagloomError
 from tagloom.labels import NO, UNKNOWN, YES
-from tagloom.learn.association.conditions import NO_TERM
-from tagloom.learn.association.counting import SLACK, extend
+from tagloom.learn.association.conditions import NO_TERM, Conditions
+from tagloom.learn.association.counting import SLACK, extend, information
 from tagloom.learn.association.wording import ReadableRulesMixin
 from tagloom.learn.base import label_matrix
 from tagloom.learn.validation import validate_bags
@@ -22,6 +21,7 @@ from tagloom.parallel import blocks, thread_map
 
 MAX_CANDIDATES = 2_000_000_000  # (condition, term, label) triples to count in one level
 MAX_RULES = 10_000_000  # frequent rules to hold from one level
+MOST_JOINTS = 2_000_000  # (condition, row) pairs in one batch
 
 
 def rule_table(size: int, max_terms: int) -> np.ndarray:
@@ -174,49 +174,62 @@ class RuleMiner(ReadableRulesMixin, BaseEstimator):
         self, bags: Bags, labels: np.ndarray, groups: np.ndarray, min_hits: np.ndarray, totals: tuple
     ) -> Iterator[np.ndarray]:
         """Yield the frequent rules with one term, then those with two, and so on."""
-        marks = _marks(labels)
-        columns = np.ascontiguousarray(bags.rows.T)
-        data = bags.rows, columns, bags.owners, marks, groups
+        each_row = Conditions(Bags(bags.rows, np.arange(len(bags.rows) + 1)), self.conjunction)
+        data = bags.rows, bags.owners, _marks(labels), groups
         level = rule_table(labels.shape[1], self.max_terms)
         level["label"], level["terms"] = np.arange(len(level)), NO_TERM
         for length in range(self.max_terms):
             if len(level) * len(groups) > MAX_CANDIDATES:
                 raise self._explosion(length + 1, f"{len(level) * len(groups):,} candidates")
-            level = self._next_level(level, length, data, min_hits, totals)
+            level = self._next_level(level, length, data, each_row, min_hits, totals)
             yield level
             if not len(level):
                 return
 
     def _next_level(
-        self, level: np.ndarray, length: int, data: tuple, min_hits: np.ndarray, totals: tuple
+        self,
+        level: np.ndarray,
+        length: int,
+        data: tuple,
+        each_row: Conditions,
+        min_hits: np.ndarray,
+        totals: tuple,
     ) -> np.ndarray:
         parents, which = _distinct_rows(level["terms"][:, :length])
         wanted = csr_array((np.ones(len(level), bool), (which, level["label"])))
         options = self.beam is None, self.conjunction == "minimum"
+        rows, _, (pointers, _), _ = data
+        # With one row for each image, covers are sums of products, which BLAS gives many times faster.
+        linear = self.conjunction == "product" and len(rows) == len(pointers) - 1
 
         def count(part: slice) -> np.ndarray:
-            found, counts = extend(*data, parents[part], _pair(wanted[part]), min_hits, *options)
+            joints = each_row.degrees(parents[part])
+            covers = joints[: None if linear else 0] @ rows
+            limits = np.column_stack([min_hits, floor, *totals])
+            found, counts = extend(
+                *data, parents[part], joints, covers, _pair(wanted[part]), limits, *options
+            )
             rules = rule_table(len(found), self.max_terms)
             rules["label"] = found[:, 2]
             rules["hits"], rules["cover"] = counts.T
             rules["terms"] = NO_TERM
             terms = np.column_stack([parents[part][found[:, 0]], found[:, 1]])
             rules["terms"][:, : length + 1] = terms if self.beam is None else np.sort(terms, axis=1)
-            if self.beam is None:
-                return rules
-            return rules[_information(rules, *totals) >= floor[rules["label"]]]
+            return rules
 
         # Count in batches of bounded size. Later batches keep only rules as good as the beam's worst.
-        parts = blocks(len(parents), max(1, 250_000 * len(parents) // len(level) // len(data[1])))
+        size = min(500_000 * len(parents) // len(level) // rows.shape[1], MOST_JOINTS // len(rows))
+        parts = blocks(len(parents), max(1, size))
         floor = np.full(len(min_hits), -np.inf)
         found = [level[:0]]
         for batch in blocks(len(parts), 4):
             found += thread_map(count, parts[batch], self.n_jobs)
-            if self.beam is not None:
+            if self.beam is None:
+                if sum(map(len, found)) > MAX_RULES:
+                    raise self._explosion(length + 1, f"over {MAX_RULES:,} frequent rules")
+            elif sum(map(len, found[1:])) > len(found[0]) / 2 or batch.stop == len(parts):
                 best, floor = _best(np.concatenate(found), self.beam, *totals)
                 found = [best]
-            elif sum(map(len, found)) > MAX_RULES:
-                raise self._explosion(length + 1, f"over {MAX_RULES:,} frequent rules")
         return np.concatenate(found)
 
     def _check_settings(self) -> None:
@@ -277,24 +290,11 @@ def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct, which
 
 
-def _information(rules: np.ndarray, examples: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Return each condition's information gain about its label, negated if it makes the label rarer."""
-    yes, total = examples[rules["label"]], known[rules["label"]]
-    hits, cover, rate = rules["hits"], rules["cover"], yes / total
-    rest = np.maximum(total - cover, 1e-9)
-    missed = np.clip(yes - hits, 0, rest)
-    gain = sum(
-        rel_entr(part, size * rate) + rel_entr(size - part, size * (1 - rate) + 1e-12)
-        for part, size in ((hits, cover), (missed, rest))
-    )
-    return np.where(hits > cover * rate, gain, -gain)
-
-
 def _best(rules: np.ndarray, beam: int, *totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each label's `beam` most informative distinct rules, and the gain needed to join them."""
     which = _distinct_rows(np.column_stack([rules["label"], rules["terms"]]))[1]
     rules = rules[np.unique(which, return_index=True)[1]]
-    gain = _information(rules, *totals)
+    gain = information(rules["hits"], rules["cover"], *(total[rules["label"]] for total in totals))
     order = np.lexsort((-gain, rules["label"]))
     rules, gain = rules[order], gain[order]
     place = np.arange(len(rules)) - np.searchsorted(rules["label"], rules["label"])

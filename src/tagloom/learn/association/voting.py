@@ -4,23 +4,31 @@ import numpy as np
 from numba import njit
 
 NEWTON_STEPS = 25
-TOLERANCE = 1e-2
+TOLERANCE, ROUGH = 1e-2, 1.0  # in nats
+SWEEPS, ROUGH_SWEEPS = 20, 3
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def weigh(
-    degrees: np.ndarray, truth: np.ndarray, penalty: float, weights: np.ndarray, bias: float
+    degrees: np.ndarray,
+    truth: np.ndarray,
+    penalty: float,
+    weights: np.ndarray,
+    bias: float,
+    rough: bool = False,
 ) -> tuple[float, float, np.ndarray]:
     """Fit `weights` in place. Return the bias, the penalised loss in nats, and each image's P(yes).
 
-    The method is damped Newton steps, each solved by coordinate descent.
+    The method is damped Newton steps, each solved by coordinate descent. A `rough` fit stops early.
     """
     odds = _log_odds(degrees, weights, bias)
     loss, chance = _loss(odds, truth, weights, penalty)
     for _ in range(NEWTON_STEPS):
         curvature = chance * (np.float32(1) - chance) + np.float32(1e-7)
         residual = truth - chance
-        target, shift = _newton_target(degrees, residual, curvature, weights, penalty)
+        target, shift = _newton_target(
+            degrees, residual, curvature, weights, penalty, ROUGH_SWEEPS if rough else SWEEPS
+        )
         change = _log_odds(degrees, target - weights, shift)
         step, before = np.float32(1), loss
         while True:
@@ -30,7 +38,7 @@ def weigh(
                 break
             step *= np.float32(0.4)
         weights[:], odds, bias = trial, odds + step * change, bias + float(step) * shift
-        if before - loss < TOLERANCE:
+        if before - loss < (ROUGH if rough else TOLERANCE):
             break
     return bias, loss, chance
 
@@ -56,10 +64,11 @@ def select(
         size = len(weights) + 1
         chosen[size - 1], kept[size - 1], free[rule] = rule, degrees[rule], False
         trial = np.append(weights, 0.0)
-        trial_bias, trial_loss, chance = weigh(kept[:size], truth, penalty, trial, bias)
+        trial_bias, trial_loss, chance = weigh(kept[:size], truth, penalty, trial, bias, True)
         if loss - trial_loss < min_gain and size > 1:
             break
         weights, bias, loss = trial, trial_bias, trial_loss
+    bias = weigh(kept[: len(weights)], truth, penalty, weights, bias)[0]
     return chosen[: len(weights)], weights, bias
 
 
@@ -84,7 +93,12 @@ def _nominate(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _newton_target(
-    degrees: np.ndarray, residual: np.ndarray, curvature: np.ndarray, weights: np.ndarray, penalty: float
+    degrees: np.ndarray,
+    residual: np.ndarray,
+    curvature: np.ndarray,
+    weights: np.ndarray,
+    penalty: float,
+    sweeps: int,
 ) -> tuple[np.ndarray, float]:
     """Minimise the quadratic approximation of the loss. Centring the degrees eliminates the bias."""
     total = curvature.sum()
@@ -97,7 +111,7 @@ def _newton_target(
             first += row[image] * curvature[image]
             second += row[image] * row[image] * curvature[image]
         means[rule], spreads[rule] = first / total, max(second - first * first / total, 0) + penalty
-    for _ in range(20):
+    for _ in range(sweeps):
         progress = 0.0
         for rule, row in enumerate(degrees):
             slope = np.float32(0)
