@@ -90,21 +90,28 @@ fuzzy-rules:
     reads: [image, segment]
     kind: rich  # 315 named colours and textures; paper: its 22 numbers
     scope: auto  # the whole `image`, its `regions`, or `both`; auto is both for paper, image for rich
+  # Topics of SIFT codes, at two sizes of patch, are added to those features.
+  sift: {step: sift, reads: [image]}
+  codes: {step: patch-codes, reads: [sift, sift.places], atoms: 256, grid: 1}
+  textures: {step: texture-topics, reads: [features, codes.sums, codes.model], size: 60, name: pattern}
+  fine-sift: {step: sift, reads: [image], patch: 8, stride: 6}
+  fine-codes: {step: patch-codes, reads: [fine-sift, fine-sift.places], atoms: 256, grid: 1}
+  fine-textures: {step: texture-topics, reads: [textures, fine-codes.sums, fine-codes.model], size: 60, name: fine pattern}
   fuzzify:
     step: fuzzify
-    reads: [features]
+    reads: [fine-textures]
     sets: 3  # the paper's K
     span: [0, 0.99]  # the quantiles at which the lowest and the highest set peak
   mine:
     step: mine-rules
-    reads: [fuzzify, features]
-    max_terms: 3
+    reads: [fuzzify, fine-textures]
+    max_terms: 2
     min_support: 0.05  # the share of a label's images that must meet a rule
     support_within: label  # `all` takes that share of all images, as the paper does
     min_hits: 1  # and at least this many images
     min_confidence: 0
     min_lift: 2  # confidence, as a multiple of the label's base rate
-    beam: 200  # conditions kept for each label and level; null keeps all
+    beam: 400  # conditions kept for each label and level; null keeps all
     conjunction: product  # or minimum
   prune:
     step: prune-rules
@@ -116,15 +123,12 @@ fuzzy-rules:
     smoothing: 0.75  # how far labels are shared with look-alikes while rules are chosen
   decide: {step: calibrate, reads: [prune]}
 
-paper-fuzzy-rules: {like: fuzzy-rules, features: {kind: paper}}  # on the paper's 22 features
-
-topic-rules:  # with topics of SIFT codes as further features
+color-rules:  # without the topics
   like: fuzzy-rules
-  sift: {step: sift, reads: [image]}
-  codes: {step: patch-codes, reads: [sift, sift.places], atoms: 256, grid: 1}
-  topics: {step: texture-topics, reads: [features, codes.sums, codes.model], size: 60}
-  fuzzify: {reads: [topics]}
-  mine: {reads: [fuzzify, topics]}
+  fuzzify: {reads: [features]}
+  mine: {reads: [fuzzify, features]}
+
+paper-fuzzy-rules: {like: color-rules, features: {kind: paper}, mine: {max_terms: 3, beam: 200}}  # on its 22 features
 
 # Baselines of the rule methods.
 
@@ -133,7 +137,7 @@ unpruned-rules: {like: fuzzy-rules, prune: {gain: none}}
 svm:
   like: fuzzy-rules
   features: {scope: image}
-  learn: {step: svm, reads: [features], kernel: rbf, costs: [0.4, 1.6]}
+  learn: {step: svm, reads: [fine-textures], kernel: rbf, costs: [0.4, 1.6]}
   decide: {reads: [learn]}
 jec:
   features: {step: histograms, reads: [image]}

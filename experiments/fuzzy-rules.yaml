@@ -1,6 +1,6 @@
 # The experiments of Li, Li and Zhang (2015), on Corel5k:
 #   tagloom run IMAGES --labels FILE --config experiments/fuzzy-rules.yaml
-methods: [fuzzy-rules, paper-fuzzy-rules, topic-rules, crisp-rules, unpruned-rules, svm, jec, plsa-words]
+methods: [fuzzy-rules, color-rules, paper-fuzzy-rules, crisp-rules, unpruned-rules, svm, jec, plsa-words]
 
 # The thresholds and the pruning test as printed.
 printed-rules:
@@ -16,6 +16,7 @@ sweep:
   - fuzzy-rules.mine.min_support: [0.05, 0.2]
     fuzzy-rules.mine.min_confidence: [0, 0.1, 0.5]
   - fuzzy-rules.fuzzify.sets: [3, 4, 5, 6, 7, 8]
+  - fuzzy-rules.mine.max_terms: [1, 2, 3]
   - fuzzy-rules.prune.gain: [exact, printed, none]
   - fuzzy-rules.prune.max_rules: [5, 10, 30, null]
   - fuzzy-rules.prune.smoothing: [0, 0.5, 0.75]

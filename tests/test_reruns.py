@@ -22,7 +22,7 @@ from PIL import Image
 
 from tagloom.pipeline.artifacts import Artifact
 
-METHODS = ["embedding", "fuzzy-rules"]
+METHODS = ["embedding", "paper-fuzzy-rules"]
 IMAGE_STEPS = {"backbone", "grow_regions", "hand_made"}
 
 
@@ -40,8 +40,7 @@ class Project:
             "--labels=labels.csv",
             *methods,
             COARSE,
-            "--set=fuzzy-rules.features.kind=paper",
-            "--set=fuzzy-rules.mine.beam=30",
+            "--set=paper-fuzzy-rules.mine.beam=30",
             "--out",
             out,
             *arguments,
@@ -95,9 +94,9 @@ def test_no_change_runs_no_job(original):
 
 
 def test_a_pruning_setting_reruns_pruning_and_what_follows(project, original):
-    setting = "--set=fuzzy-rules.prune.max_rules=1"
+    setting = "--set=paper-fuzzy-rules.prune.max_rules=1"
     assert steps(project.run(setting)) == {"prune_rules", "calibrate", "metrics"}
-    assert read_json(project.out / "fuzzy-rules/metrics.json")["rules"] == 9
+    assert read_json(project.out / "paper-fuzzy-rules/metrics.json")["rules"] == 9
     project.assert_as_fresh(setting)
 
     assert project.run() == []  # the setting does not carry over, and its undoing is cached

@@ -98,7 +98,7 @@ def test_pooling_equals_a_naive_version():
     )
 
 
-METHODS = ["sparse-topics", "paper-sparse-topics", "neural-sparse-topics", "scspm", "spm", "topic-rules"]
+METHODS = ["sparse-topics", "paper-sparse-topics", "neural-sparse-topics", "scspm", "spm", "fuzzy-rules"]
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +119,8 @@ def textures(tmp_path_factory):
         "sparse-topics.cells.size=20",
         "sparse-topics.wide-codes.atoms=48",
         "sparse-topics.wide-cells.size=10",
-        "topic-rules.topics.size=6",
+        "fuzzy-rules.textures.size=6",
+        "fuzzy-rules.fine-textures.size=6",
     ]
     tagloom(
         "run",
@@ -140,10 +141,10 @@ def test_the_methods_tell_textures_apart_over_repeated_splits(textures):
         assert len(metrics["splits"]) == 2
         assert np.isfinite(scores(out, method).score).all()
     assert len(list(out.glob(".tagloom/cache/features/sift-*"))) == 4  # each serves all splits
-    assert len(list(out.glob(".tagloom/cache/encode/patch_codes-*"))) == 7 * 2  # scspm shares its codes
+    assert len(list(out.glob(".tagloom/cache/encode/patch_codes-*"))) == 8 * 2  # scspm shares its codes
     assert "most through topics" in tagloom("explain", "images/brick/0.png", "--model=results", cwd=textures)
-    terms = np.concatenate(pd.read_parquet(out / "topic-rules/rules.parquet").terms.tolist())
-    assert any(term.startswith("texture ") and " edges) is " in term for term in terms)
+    terms = np.concatenate(pd.read_parquet(out / "fuzzy-rules/rules.parquet").terms.tolist())
+    assert any(term.startswith("pattern ") and " edges) is " in term for term in terms)
 
 
 def test_the_report_shows_every_topic_that_it_cites(textures, page):

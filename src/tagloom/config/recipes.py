@@ -46,8 +46,7 @@ def chain_of(config: Config, method: str) -> Chain:
     chain: Chain = {}
 
     def reads_of(name: str) -> list[str]:
-        reads = recipe[name].get("reads") or []
-        return steps[name].completed([reads] if isinstance(reads, str) else list(map(str, reads)))
+        return steps[name].completed(_listed(recipe[name].get("reads")))
 
     def is_there(read: str) -> bool:
         return source(read) in chain and read.partition(".")[2] in ("", *steps[source(read)].output_names())
@@ -79,8 +78,12 @@ def chain_of(config: Config, method: str) -> Chain:
 
 def _on_table(entry: Any) -> Any:
     named = isinstance(entry, dict) and "step" in entry
-    stand_in = named and getattr(step_class(str(entry["step"])), "for_table", None)
-    return {"step": stand_in, "reads": [IMAGE]} if stand_in else entry
+    stand_in = named and step_class(str(entry["step"])).for_table
+    return {"step": stand_in, "reads": _listed(entry.get("reads"))[:1]} if stand_in else entry
+
+
+def _listed(reads: Any) -> list[str]:
+    return [reads] if isinstance(reads, str) else list(map(str, reads or []))
 
 
 def _step(config: Config, recipe: dict[str, Any], method: str, name: str) -> Step:

@@ -39,6 +39,8 @@ class Step(BaseModel):
     images_per_job: ClassVar[int] = 10_000
     # The settings that cannot change its result, so that changing them reruns nothing.
     unkeyed: ClassVar[frozenset[str]] = frozenset()
+    # The step that stands in for this one, on its first read alone, when a table is given in the place of images.
+    for_table: ClassVar[str | None] = None
 
     @property
     def on_device(self) -> bool:
@@ -76,8 +78,6 @@ class ImageStep(Step):
     # `image` arrives as uint8 RGB, shrunk to fit this many pixels each way.
     side: int = 256
     reads_table: ClassVar[bool] = False
-    # The step that stands in for this one when a table is given in the place of images.
-    for_table: ClassVar[str | None] = None
 
     @property
     def at_once(self) -> int:

@@ -27,10 +27,19 @@ class Terms:
         self.view, self.chain = view, view.model.chain
         names = Batch(self.chain, [], {}, view.model.estimators).column_names(view.node.reads[0])
         self.names = names or [f"x{i}" for i in range(view.estimator.n_features_in_)]
+        textures = [
+            view.model.estimators[k] for k, node in self.chain.items() if node.step == "texture-topics"
+        ]
+        self._shown = {
+            name: [Picture(image) for image in own.example_images_[number].tolist()]
+            for own in textures
+            for number, name in enumerate(own.names_)
+        }
 
     def term(self, column: int, label: int) -> Term:
         """Describe a term of one of a label's rules."""
-        return Term(self.names[column])
+        feature = self.names[column].rpartition(" is ")[0]
+        return Term(self.names[column], examples=self._shown.get(feature, []))
 
     def joined(self, terms: list[Term]) -> str:
         """Write a rule's condition."""
