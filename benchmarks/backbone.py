@@ -1,8 +1,10 @@
-"""The backbone's images a second, decoding included, beside PyTorch and OpenVINO at their best."""
+"""Each backbone's images a second, beside PyTorch and OpenVINO on the same pixels: `python backbone.py [NAME]...`.
 
+All use one image at a time on each core. A peer counts if its summaries keep a mean cosine of 0.99 with float32's.
+"""
+
+import sys
 from functools import partial
-from itertools import product
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,55 +14,64 @@ from numba import njit
 from numba.core import types
 from numba.extending import intrinsic
 from PIL import Image
-from runtimes import openvino_model, pixels, torch_model
+from runtimes import CHECKPOINTS, openvino_model, pixels, torch_forms
 
-from tagloom import load_backbone, read_image
-from tagloom.parallel import blocks, thread_map
-from tagloom.steps.backbone import Backbone
+from tagloom import load_backbone
+from tagloom.learn.normalise import unit
+from tagloom.neural.sizes import Sizes
+from tagloom.parallel import thread_map
 
-SETS = {"Corel5k": "corel5k/images/*/*", "Flowers-102": "flowers102/images/**/*.jpg"}
-IMAGES, SIDE = 120, Backbone().side
+IMAGES, ROUNDS, LEAST_COSINE = {"fast": 48, "accurate": 16}, 5, 0.99
+FEATURES = binding.get_host_cpu_features()
+# The instruction that multiplies most bytes, how many, and the registers that it can write to.
+INSTRUCTION, PRODUCTS = (
+    ("vpdpbusd %zmm14, %zmm15, %zmm", 64)
+    if FEATURES.get("avx512vnni")
+    else ("vpmaddubsw %ymm14, %ymm15, %ymm", 32)
+)
 
 
-def with_tagloom(files):
-    return thread_map(
-        lambda file: load_backbone().embed(read_image(file, SIDE)).patches.size // 384, files, CORES
-    )
+def with_tagloom(name, images):
+    return thread_map(lambda image: load_backbone(name).embed(np.asarray(image)).vector[0], images, CORES)
 
 
-def with_openvino(model, batch, files):
+def with_openvino(name, model, images):
     from openvino import AsyncInferQueue
 
-    queue = AsyncInferQueue(model, CORES + 1)
-    for part in blocks(len(files), batch):
-        queue.start_async({0: pixels(list(map(Image.open, files[part])))})
+    queue, found = AsyncInferQueue(model, CORES + 1), {}
+    queue.set_callback(
+        lambda request, number: found.update({number: request.get_output_tensor(1).data[0].copy()})
+    )
+    for number, image in enumerate(images):
+        queue.start_async({0: pixels(name, [image])}, number)
     queue.wait_all()
+    return [found[number] for number in range(len(images))]
 
 
-def with_torch(model, streams, batch, files):
+def with_torch(name, model, kind, images):
     @torch.inference_mode()
-    def embed(part):
-        torch.set_num_threads(CORES // streams)
-        model(torch.from_numpy(pixels(list(map(Image.open, files[part])))).bfloat16())
+    def embed(image):
+        torch.set_num_threads(1)
+        return model(torch.from_numpy(pixels(name, [image])).to(kind)).pooler_output[0].float().numpy()
 
-    thread_map(embed, blocks(len(files), batch), streams)
+    return thread_map(embed, images, CORES)
 
 
-def peers():
-    """Every way of sharing the cores, with each batch size."""
-    half = torch_model().bfloat16()
-    for streams, batch in product({1, CORES}, (1, 4, 8)):
-        yield ("OpenVINO", streams, batch), partial(with_openvino, openvino_model(streams, batch), batch)
-        yield ("PyTorch", streams, batch), partial(with_torch, half, streams, batch)
+def runtimes(name):
+    for precision, model, kind in torch_forms(name):
+        yield f"PyTorch, {precision}", partial(with_torch, name, model, kind)
+    for precision in ("f32", "int8", "int8 weights", *["bf16"] * FEATURES.get("avx512bf16", False)):
+        yield f"OpenVINO, {precision}", partial(with_openvino, name, openvino_model(name, precision))
+    yield "tagloom", partial(with_tagloom, name)
 
 
 @intrinsic
-def vnni(_):
-    """Issue 24 independent int8 dot products, of 64 multiplications each."""
+def multiply(_):
+    """Issue 14 independent multiplying instructions."""
 
     def generate(context, builder, signature, arguments):
         binding.initialize_native_asmparser()
-        code = "\n".join(f"vpdpbusd %zmm30, %zmm31, %zmm{register}" for register in range(24))
+        code = "\n".join(f"{INSTRUCTION}{register}" for register in range(14))
         builder.asm(ir.FunctionType(ir.VoidType(), []), code, "", [], side_effect=True)
 
     return types.void(), generate
@@ -69,38 +80,37 @@ def vnni(_):
 @njit(nogil=True)
 def spin(rounds):
     for _ in range(rounds):
-        vnni()
+        multiply()
 
 
 def peak():
-    """The cores' int8 multiplications a second, or NaN without AVX-512 VNNI."""
-    if "avx512_vnni" not in Path("/proc/cpuinfo").read_text():
-        return np.nan
-    return CORES * 10**8 * 24 * 64 / timed(lambda: thread_map(spin, [10**8] * CORES, CORES))[0]
+    """The cores' int8 multiplications a second."""
+    return CORES * 10**8 * 14 * PRODUCTS / timed(lambda: thread_map(spin, [10**8] * CORES, CORES))[0]
 
 
-def rate(embed, files):
-    embed(files[:8])
-    return len(files) / timed(lambda: embed(files), 1)[0]
+def multiplications(name, image):
+    """Those of the blocks, for one image."""
+    sizes = Sizes.of(CHECKPOINTS[name].config)
+    tokens, width = load_backbone(name).embed(np.asarray(image)).patches[..., 0].size, sizes.hidden_size
+    return sizes.num_hidden_layers * (12 * width**2 * tokens + 2 * width * tokens**2)
+
+
+def compare(name):
+    files = sorted(DATA.glob("flowers102/**/*.jpg"))[::160][: IMAGES[name]]
+    images, ways = [Image.open(file).resize((330, 220)) for file in files], dict(runtimes(name))
+    found = {way: unit(np.array(embed(images))) for way, embed in ways.items()}
+    cosines = {way: float((own * found["PyTorch, float32"]).sum(axis=1).mean()) for way, own in found.items()}
+    rounds = [[timed(partial(embed, images), 1)[0] for embed in ways.values()] for _ in range(ROUNDS)]
+    rates = dict(zip(ways, (len(images) / np.median(rounds, axis=0)).tolist(), strict=True))
+    for way in ways:
+        row(name, way, rates[way], f"{cosines[way]:.4f}")
+    ours = rates.pop("tagloom")
+    best = max(rate for way, rate in rates.items() if cosines[way] >= LEAST_COSINE)
+    row(name, "ratio; share of the peak", ours / best, ours * multiplications(name, images[0]) / peak())
 
 
 if __name__ == "__main__":
-    sets = {name: sorted(DATA.glob(pattern))[::40][:IMAGES] for name, pattern in SETS.items()}
-    ways = dict(peers())
-    rates = {way: rate(embed, sets["Corel5k"][:64]) for way, embed in ways.items()}
-    best = [max((way for way in ways if way[0] == name), key=rates.get) for name in ("OpenVINO", "PyTorch")]
-    most = peak()
-    row(
-        "images a second",
-        "tagloom",
-        *(f"{n}, {s} streams, batches of {b}" for n, s, b in best),
-        "ratio",
-        "share of peak",
-    )
-    for name, files in sets.items():
-        rounds = [[rate(embed, files) for embed in (with_tagloom, *map(ways.get, best))] for _ in range(5)]
-        ours, *theirs = np.median(rounds, axis=0)
-        tokens = np.array(with_tagloom(files)) + 1
-        products = np.mean(12 * (12 * 384**2 * tokens + 2 * 384 * tokens**2))
-        row(name, ours, *theirs, ours / max(theirs), float(ours * products / most))
-    row("peak, 10⁹ int8 multiplications a second", most / 1e9)
+    row("backbone", "runtime", "images a second", "cosine")
+    for backbone in sys.argv[1:] or CHECKPOINTS:
+        compare(backbone)
+    row("peak, 10⁹ int8 multiplications a second", peak() / 1e9)

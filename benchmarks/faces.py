@@ -11,8 +11,11 @@ import pandas as pd
 from harness import CORES, DATA, metrics, process, row, timed
 from PIL import Image
 from scipy.stats import spearmanr
+from sklearn.preprocessing import minmax_scale
 
 from tagloom import AFSGranules, find_faces, read_image
+from tagloom.faces.baselines import fuzzy_c_means
+from tagloom.faces.classes import DESCRIBED_BY
 from tagloom.faces.geometry import measure_face
 from tagloom.faces.landmarks import PART_OF_POINT
 from tagloom.parallel import thread_map
@@ -62,6 +65,23 @@ def quality(out):
     for figures in found["comparison"]["rows"]:
         if (figures["alpha"], figures["gamma"]) in ((None, None), (2, 0)):
             row(*figures.values())
+    row(
+        "lead of AFS over fuzzy c-means, over draws of four fifths of the faces: mean, 95% range",
+        *lead(out / "a"),
+    )
+
+
+def lead(out, draws=40):
+    """Compare how far apart the largest and the smallest of four classes of the right eye lie, in area."""
+    table = pd.read_parquet(out / "faces/measurements.parquet").query("part == 'right_eye'")
+    table, leads = table.pivot_table("value", "image", "feature"), []
+    for draw in range(draws):
+        part = table.sample(frac=0.8, random_state=draw)
+        X = part[list(DESCRIBED_BY["right_eye"])]
+        classes = AFSGranules(4).fit_predict(X), fuzzy_c_means(minmax_scale(X), 4, draw).argmax(axis=1)
+        ours, theirs = (np.ptp(part.area.groupby(own).mean()) for own in classes)
+        leads.append(ours - theirs)
+    return float(np.mean(leads)), *np.quantile(leads, [0.025, 0.975]).tolist()
 
 
 def speed(out):

@@ -89,7 +89,7 @@ def _largest(regions, most):
 def _openvino():
     from runtimes import openvino_model
 
-    return openvino_model(CORES, 1)
+    return openvino_model("fast", "bf16")
 
 
 def openvino_embed(backbone, rgb):
@@ -99,10 +99,10 @@ def openvino_embed(backbone, rgb):
 
     if not hasattr(_own, "request"):
         _own.request = _openvino().create_infer_request()
-    _own.request.start_async({0: pixels([Image.fromarray(rgb)])})
+    _own.request.start_async({0: pixels("fast", [Image.fromarray(rgb)])})
     _own.request.wait()
     tokens = _own.request.get_output_tensor(0).data[0].copy()
-    return np.stack([tokens[0], tokens[1:].mean(axis=0)]), tokens[1:].reshape(16, 16, -1)
+    return np.stack([tokens[0], tokens[1:].mean(axis=0)]), tokens[1:].reshape(13, 20, -1)
 
 
 class FaissCodebook(Codebook):
@@ -203,7 +203,9 @@ class LiblinearVotes(RuleTagger):
     def _vote(self, degrees, truth, prior):
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(C=3, l1_ratio=1, solver="liblinear", tol=1e-2).fit(degrees.T, truth)
+        model = LogisticRegression(alpha=1 / 3, l1_ratio=1, solver="liblinear", tol=1e-2).fit(
+            degrees.T, truth
+        )
         chosen = np.flatnonzero(model.coef_[0] > 0)
         return chosen, model.coef_[0, chosen], model.intercept_[0]
 

@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import average_precision_score, balanced_accuracy_score
 
 from tagloom import KernelTagger, metrics
@@ -38,6 +39,17 @@ def test_low_rank_form_with_every_landmark_is_exact(random):
     exact, low_rank = KernelTagger().fit(X, y), KernelTagger(max_exact=10, n_landmarks=60).fit(X, y)
     np.testing.assert_allclose(low_rank.label_scores(X), exact.label_scores(X), atol=1e-4)
     np.testing.assert_allclose(low_rank.left_out_, exact.left_out_, atol=1e-4)
+
+
+def test_low_rank_form_with_few_landmarks_is_a_ridge_on_nystroem_features(random, monkeypatch):
+    monkeypatch.setattr("tagloom.learn.kernels.solver.BLOCK", 16)
+    X, y = random.normal(size=(70, 5)), random.integers(2, size=(70, 3))
+    ours = KernelTagger(0.6, 0.2, max_exact=10, n_landmarks=15).fit(X, y)
+    features, peer = Nystroem(gamma=0.3, n_components=15).fit(ours.points_), Ridge(0.2, fit_intercept=False)
+    rows, new = features.transform(X), features.transform(X + 0.1)
+    np.testing.assert_allclose(ours.label_scores(X + 0.1), peer.fit(rows, y).predict(new), atol=1e-5)
+    refitted = [peer.fit(np.delete(rows, i, 0), np.delete(y, i, 0)).predict(rows[[i]])[0] for i in range(70)]
+    np.testing.assert_allclose(ours.left_out_, refitted, atol=1e-5)
 
 
 def test_unknown_is_not_no():
