@@ -28,7 +28,7 @@ rename: {}  # {"rough orange and black, in the middle": striped fur}
 strike: []  # concepts or rules: ["plain white, at the bottom", "polar ← soft white"]
 
 evaluation:  # a `split` column in the label file takes the place of the first four
-  holdout: 0.2  # the share of labelled images to test on
+  holdout: 0.2  # the share of labelled images to test on; the only example of a label is never held out
   train_per_class: null  # or: train on this many of each class, and test on the rest
   repeats: 1  # how many seeded splits to measure on
   refit: true  # tag with a model fitted on all labelled images; false uses the first split's

@@ -122,3 +122,17 @@ def test_a_word_with_no_example(finished, tmp_path):
     assert not tagloom("search", "a submarine", "--in", tmp_path)
     rules = pd.read_parquet(tmp_path / "concept-rules/rules.parquet")
     assert "brick" in " ".join(np.concatenate(rules[rules.label == "bricks"].terms.tolist()))
+
+
+@pytest.mark.parametrize("name", ["features.csv", "features.parquet"])
+def test_rules_on_a_table_name_its_columns(tmp_path, name):
+    table = pd.DataFrame(np.random.default_rng(0).random((60, 2)), columns=["redness", "contrast"])
+    table = table.assign(
+        image=[f"{n}.jpg" for n in range(60)], labels=np.where(table.redness > 0.5, "a", "b")
+    )
+    (table.to_csv if name.endswith("csv") else table.to_parquet)(tmp_path / name, index=False)
+    recipe = "--set=fuzzy-rules.features={step: table, reads: [image]}"
+    tagloom("run", name, "--labels", name, "--method=fuzzy-rules", recipe, cwd=tmp_path)
+    terms = pd.read_parquet(tmp_path / "results/fuzzy-rules/rules.parquet").explode("terms")
+    assert "redness is high" in terms.query("label == 'a'").terms.tolist()
+    assert {term.partition(" is ")[0] for term in terms.terms} <= {"redness", "contrast"}

@@ -11,6 +11,8 @@ from sklearn.decomposition import sparse_encode
 
 from tagloom import LassoCoder, dense_sift, pool_cells, pyramid
 from tagloom.learn.normalise import unit
+from tagloom.pipeline.model import Model
+from tagloom.views import views_of
 
 
 def naive_sift(grey, top, left, cell):
@@ -145,6 +147,15 @@ def test_the_methods_tell_textures_apart_over_repeated_splits(textures):
     assert "most through topics" in tagloom("explain", "images/brick/0.png", "--model=results", cwd=textures)
     terms = np.concatenate(pd.read_parquet(out / "fuzzy-rules/rules.parquet").terms.tolist())
     assert any(term.startswith("pattern ") and " edges) is " in term for term in terms)
+
+
+def test_only_a_pattern_that_is_high_is_pictured(textures):
+    (view,) = views_of(model := Model.load(textures / "results", "fuzzy-rules"))
+    terms = [term for _, rules in view.book().values() for rule in rules for term in rule.terms]
+    assert any(term.examples for term in terms)
+    for term in terms:
+        assert bool(term.examples) == ("pattern" in term.text and term.text.endswith("high"))
+        assert all(picture.image in model.examples for picture in term.examples)
 
 
 def test_the_report_shows_every_topic_that_it_cites(textures, page):

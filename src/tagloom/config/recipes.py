@@ -2,13 +2,14 @@
 
 from annotationlib import Format
 from inspect import signature
+from pathlib import Path
 from typing import Any
 
 from tagloom.config.loading import merge, validated
 from tagloom.config.schema import Config
 from tagloom.digests import code_digest, digest
 from tagloom.errors import TagloomError, suggest
-from tagloom.inputs.own_tables import is_table
+from tagloom.inputs.own_tables import is_table, table_columns
 from tagloom.pipeline.chain import FINAL, IMAGE, MODEL, Chain, Node, source
 from tagloom.steps import STEPS, step_class
 from tagloom.steps.base import FittedStep, ImageStep, Step
@@ -40,8 +41,8 @@ def chain_of(config: Config, method: str) -> Chain:
     recipe = recipe_of(config, method)
     removed = {name for name, entry in recipe.items() if entry is None}
     recipe = {name: entry for name, entry in recipe.items() if name not in removed}
-    if any(map(is_table, config.folders)):
-        recipe = {name: _on_table(entry) for name, entry in recipe.items()}
+    if table := next(filter(is_table, config.folders), None):
+        recipe = {name: _on_table(entry, table) for name, entry in recipe.items()}
     steps = {name: _step(config, recipe, method, name) for name in recipe}
     chain: Chain = {}
 
@@ -76,8 +77,10 @@ def chain_of(config: Config, method: str) -> Chain:
     return chain
 
 
-def _on_table(entry: Any) -> Any:
+def _on_table(entry: Any, table: Path) -> Any:
     named = isinstance(entry, dict) and "step" in entry
+    if named and entry["step"] == "table" and not entry.get("columns"):
+        return entry | {"header": table_columns(table)}
     stand_in = named and step_class(str(entry["step"])).for_table
     return {"step": stand_in, "reads": _listed(entry.get("reads"))[:1]} if stand_in else entry
 

@@ -44,6 +44,18 @@ def table_ids(path: Path) -> dict[str, str]:
     return {image: content for image, content, _ in _images(*_read(path))}
 
 
+def table_columns(path: Path) -> list[str]:
+    """Name a table's columns, without those that name, label or split its rows."""
+    if path.suffix.lower() == ".parquet":
+        from pyarrow import parquet
+
+        with reading(path):
+            table = Table(path, parquet.read_schema(path).names, {})
+    else:
+        table = read_table(path)
+    return [table.header[j] for j in _layout(table)[1]]
+
+
 def read_records(place: Path, expected: str) -> Records:
     """Return the rows at `<table>/<image>`, which must still be as they were when hashed."""
     table = next(filter(is_table, place.parents), None)

@@ -23,9 +23,11 @@ class Table(ImageStep):
     stage = "features"
     images_per_job = 100_000
     reads_table = True
+    unkeyed = frozenset({"header"})
 
     columns: list[str] | None = None  # by default, all
     count: int | None = Field(None, ge=1)
+    header: list[str] | None = None  # the run fills it in, so that rules can name the columns
 
     def open(self, file: Path, content: str) -> Records:
         return read_records(file, content)
@@ -50,4 +52,4 @@ class Table(ImageStep):
         return np.bincount(np.array(numbers, int), minlength=self.count).astype(np.float32)
 
     def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str] | None:
-        return None if self.count else self.columns
+        return None if self.count else self.columns or self.header

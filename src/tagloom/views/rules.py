@@ -74,6 +74,10 @@ class RulesView(View):
         best = own[np.argsort(-(self._weights * rules["hits"])[own], kind="stable")[:most]]
         return len(own), [self._rule(number) for number in best.tolist()]
 
+    def is_held_back(self, label: str) -> bool:
+        """Whether a label is never predicted."""
+        return bool(self.model.estimators[FINAL].doubts_[self.model.labels.index(label)])
+
     def start_of(self, label: str) -> float:
         """Return a label's points before any rule."""
         column, decider = self.model.labels.index(label), self.model.estimators[FINAL]

@@ -38,8 +38,10 @@ class Terms:
 
     def term(self, column: int, label: int) -> Term:
         """Describe a term of one of a label's rules."""
-        feature = self.names[column].rpartition(" is ")[0]
-        return Term(self.names[column], examples=self._shown.get(feature, []))
+        feature, _, amount = self.names[column].rpartition(" is ")
+        return Term(
+            self.names[column], examples=self._shown.get(feature, []) if amount.endswith("high") else []
+        )
 
     def joined(self, terms: list[Term]) -> str:
         """Write a rule's condition."""
