@@ -58,7 +58,9 @@ class TextureTopics(FittedStep):
         plsa, bags = self._plsa(), Bags.of(features)
         plsa.components_ = model.topics_
         rows = np.hstack([bags.rows, plsa.transform(_counts(grids))[bags.owners]], dtype=np.float32)
-        return bags.split(rows)
+        return (
+            rows.reshape(*features.shape[:-1], -1) if isinstance(features, np.ndarray) else bags.split(rows)
+        )
 
     def column_names(self, model: Any, inputs: Sequence[str] | None) -> Sequence[str] | None:
         return None if inputs is None else [*inputs, *model.names_]
