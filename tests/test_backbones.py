@@ -70,7 +70,7 @@ def test_siglip_matches_transformers(name):
 @pytest.mark.skipif(
     not shutil.which("valgrind") or platform.machine() != "x86_64", reason="needs valgrind on x86"
 )
-def test_int8_stays_right_without_vnni(tmp_path):
+def test_int8_stays_right_without_vnni(tmp_path, monkeypatch):
     """Valgrind's CPU has AVX2 and no VNNI, so there the usual int8 kernel overflows."""
     np.save(tmp_path / "cat.npy", cat := data.chelsea())
     script = (
@@ -78,7 +78,9 @@ def test_int8_stays_right_without_vnni(tmp_path):
         "network.has_avx2 = lambda: False; "  # as for the networks that our own kernels do not run
         "np.save('seen.npy', backbones.load_backbone(tokens=36).embed(np.load('cat.npy')).vector)"
     )
-    here = load_backbone(tokens=36).embed(cat).vector
+    # This builds the graph too, which under Valgrind would take many minutes.
+    monkeypatch.setattr("tagloom.neural.network.has_avx2", lambda: False)
+    here = load_backbone.__wrapped__(tokens=36).embed(cat).vector
     command("valgrind", "--tool=none", sys.executable, "-c", script, cwd=tmp_path)
     assert cosine(np.load(tmp_path / "seen.npy"), here).min() > 0.99
 
