@@ -199,3 +199,12 @@ def test_soft_labels_move_to_look_alikes_and_keep_their_sum():
     assert soft[:10, 0].min() > soft[11:30, 0].max()
     assert soft[11:30, 0].min() > 10 * soft[30:, 0].max()
     assert soft[10, 0] == 0
+
+
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=9), st.sampled_from(["product", "minimum"]))
+def test_an_images_degree_is_that_of_its_best_region(sizes, conjunction):
+    random, join = np.random.default_rng(sizes), {"product": np.prod, "minimum": np.min}[conjunction]
+    images = [random.random((size, 4), np.float32) for size in sizes]
+    terms = np.array([[0, 2], [3, -1], [1, 3]], np.int32)
+    naive = [[join(image[:, own[own >= 0]], axis=1).max() for image in images] for own in terms]
+    np.testing.assert_allclose(Conditions(Bags.of(images), conjunction).degrees(terms), naive, rtol=1e-6)

@@ -19,6 +19,11 @@ class Bags:
         """Join one (rows, columns) array for each image."""
         return cls(np.concatenate(images), np.cumsum([0, *map(len, images)]))
 
+    @classmethod
+    def single(cls, rows: np.ndarray) -> Bags:
+        """Make each row an image of its own."""
+        return cls(rows, np.arange(len(rows) + 1))
+
     @property
     def size(self) -> int:
         """The number of images."""

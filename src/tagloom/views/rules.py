@@ -105,7 +105,7 @@ class RulesView(View):
         tagger = self.estimator
         regions = np.atleast_2d(batch[self.node.reads[0]][row])
         own = np.flatnonzero((tagger.rules_["label"] == label) & (tagger.weights_ > 0))
-        each_region = Conditions(Bags(regions, np.arange(len(regions) + 1)), tagger.conjunction_)
+        each_region = Conditions(Bags.single(regions), tagger.conjunction_)
         reasons = []
         for number, degrees in zip(own, each_region.degrees(tagger.rules_["terms"][own]), strict=True):
             if degrees.max() > 0:

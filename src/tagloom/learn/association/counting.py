@@ -4,9 +4,10 @@ import numpy as np
 from numba import njit
 
 SLACK = 1 - 1e-6  # a tolerance, so that float32 rounding cannot put a sum just below its threshold
+FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "nnan"}  # infinities must survive: a floor can be -inf
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"})
+@njit(cache=True, nogil=True, fastmath=FAST_MATH)
 def extend(
     rows: np.ndarray,
     owners: np.ndarray,
@@ -37,7 +38,8 @@ def extend(
     slot, best = np.full(2 * n_labels, -1), np.empty(n_terms, np.float32)
     found, counts = np.empty((1024, 3), np.int32), np.empty((1024, 2))
     met, (pointers, marked), size = np.empty(len(rows), np.uint32), marks, 0
-    for parent, joint in enumerate(joints):
+    for parent in range(len(joints)):
+        joint = joints[parent]
         labels = wanted[1][wanted[0][parent] : wanted[0][parent + 1]]
         first = parents[parent].max() + 1 if ordered and parents.shape[1] else 0
         width = n_terms - first

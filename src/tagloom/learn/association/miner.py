@@ -174,7 +174,7 @@ class RuleMiner(ReadableRulesMixin, BaseEstimator):
         self, bags: Bags, labels: np.ndarray, groups: np.ndarray, min_hits: np.ndarray, totals: tuple
     ) -> Iterator[np.ndarray]:
         """Yield the frequent rules with one term, then those with two, and so on."""
-        each_row = Conditions(Bags(bags.rows, np.arange(len(bags.rows) + 1)), self.conjunction)
+        each_row = Conditions(Bags.single(bags.rows), self.conjunction)
         data = bags.rows, bags.owners, _marks(labels), groups
         level = rule_table(labels.shape[1], self.max_terms)
         level["label"], level["terms"] = np.arange(len(level)), NO_TERM

@@ -222,7 +222,7 @@ class FuzzyPartition(TransformerMixin, BaseEstimator):
         if categories or is_mixed(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
             rows = coded(X, categories, learn=reset)
-            bags = Bags(rows, np.arange(len(rows) + 1))
+            bags = Bags.single(rows)
         else:
             bags = validate_bags(
                 self, X, reset=reset, dtype=[np.float32, np.float64], ensure_all_finite="allow-nan"

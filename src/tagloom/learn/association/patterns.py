@@ -62,9 +62,7 @@ class PatternCounts(BaseEstimator):
 
         def count(number: int) -> np.ndarray:
             items, patterns = self._transactions(X, self.projections_[number]), self.patterns_[number]
-            shown = Conditions(Bags(items, np.arange(len(X) + 1)), "product").degrees(
-                patterns["terms"].copy()
-            )
+            shown = Conditions(Bags.single(items), "product").degrees(patterns["terms"].copy())
             owners = (patterns["label"][:, None] == np.arange(self.classes_)).astype(np.float32)
             return shown.T @ (owners / np.maximum(owners.sum(axis=0), 1))
 

@@ -223,7 +223,7 @@ class RuleTagger(ReadableRulesMixin, Tagger):
             return validate_bags(self, X, reset=reset, ensure_non_negative=reset)
         terms = self.partition_.transform(X)
         validate_data(self, X[0] if is_bags(X) else X, reset=reset, skip_check_array=True)
-        return Bags.of(terms) if is_bags(X) else Bags(terms, np.arange(len(terms) + 1))
+        return Bags.of(terms) if is_bags(X) else Bags.single(terms)
 
     def _scores(self, conditions: Conditions, count: int) -> np.ndarray:
         scores = np.tile(self.bias_, (count, 1))

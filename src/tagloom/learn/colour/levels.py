@@ -143,7 +143,8 @@ def _histograms(
 ) -> np.ndarray:
     levels = len(part_weights) // 2
     out = np.zeros((len(depths), len(part_weights), words), np.float32)
-    for c, parts in enumerate(out):
+    for c in range(len(out)):
+        parts = out[c]
         for patch in range(len(colour)):  # add each patch to its leaf part; parents are summed below
             depth = depths[c, colour[patch]]
             parts[2 * depth + 2 if depth < levels else max(2 * levels - 1, 0), joint[patch]] += weight[patch]
@@ -151,8 +152,8 @@ def _histograms(
             whole, telling, rest = parts[max(2 * level - 3, 0)], parts[2 * level - 1], parts[2 * level]
             for word in range(words):
                 whole[word] = telling[word] + rest[word]
-        for number, part in enumerate(parts):
-            total = np.float32(0)
+        for number in range(len(parts)):
+            part, total = parts[number], np.float32(0)
             for word in range(words):
                 total += part[word]
             scale = np.float32(part_weights[number] * (total + 0.002) ** -evenness)

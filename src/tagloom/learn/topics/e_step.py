@@ -49,8 +49,8 @@ def _sparse(
     by_word: np.ndarray,
 ) -> float:
     likelihood = 0.0
-    for document, mixture in enumerate(mixtures):
-        own = by_document[document]
+    for document in range(len(mixtures)):
+        mixture, own = mixtures[document], by_document[document]
         for entry in range(pointers[document], pointers[document + 1]):
             column, chance = columns[words[entry]], np.float32(0)
             for topic in range(len(mixture)):
