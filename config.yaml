@@ -128,7 +128,7 @@ color-rules:  # without the topics
   fuzzify: {reads: [features]}
   mine: {reads: [fuzzify, features]}
 
-paper-fuzzy-rules: {like: color-rules, features: {kind: paper}, mine: {max_terms: 3, beam: 200}}  # on its 22 features
+paper-fuzzy-rules: {like: color-rules, features: {kind: paper}, mine: {max_terms: 3, beam: 600}}  # on its 22 features
 
 # Baselines of the rule methods.
 
@@ -263,6 +263,7 @@ color-levels:
     reads: [features, features.colours, features.places, features.rgb]
     colour_words: 300
     joint_words: 1000
+    dimensions: 32  # words are found among so many principal components; null uses all
     shape_weight: 1.2  # of SIFT against colour, in a joint word
     centre: 0.25  # patches count for less this far from the middle; null counts all alike
   levels:

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 from skimage import data
 from sklearn.metrics import adjusted_rand_score
 
@@ -14,6 +15,8 @@ from tagloom import DITC, colour_descriptors, dense_sift
 from tagloom.learn.calibration.blending import blend_weights
 from tagloom.learn.colour.discriminative import DiscriminativeColours
 from tagloom.learn.colour.levels import ColourLevels, Patches
+from tagloom.steps.colour_patches import ColourPatches
+from tagloom.steps.visual_words import VisualWords
 from tagloom.vision.colour import COLOUR_NAMES, colour_name_table
 from tagloom.vision.sift import as_vectors
 from tagloom.vision.turning import turned
@@ -193,3 +196,15 @@ def test_what_does_not_fit_gets_advice(finished, tmp_path):
         ok=False,
     )
     assert "exactly one label" in output
+
+
+@pytest.mark.parametrize("dimensions", [8, None])
+def test_a_patch_gets_its_nearest_word_whatever_space_the_words_span(dimensions):
+    patches = ColourPatches().extract(data.coffee())
+    inputs = [[patches[name]] for name in ("value", "colours", "places", "rgb")]
+    step = VisualWords(colour_words=20, shape_words=200, dimensions=dimensions)
+    step.fit(model := step.estimator(), None, *inputs)
+    distances = cdist(as_vectors(patches["value"]), model.centres_[1])
+    (words,) = step.apply(model, *inputs)["shape"]
+    np.testing.assert_allclose(distances[np.arange(len(words)), words], distances.min(axis=1), atol=1e-5)
+    assert np.linalg.matrix_rank(np.diff(model.centres_[1], axis=0), 1e-4) == (dimensions or 128)

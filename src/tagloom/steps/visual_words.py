@@ -9,6 +9,7 @@ from tagloom.bags import sample_rows
 from tagloom.errors import TagloomError
 from tagloom.labels import Labels
 from tagloom.learn.cluster.kmeans import Codebook, cluster_means, nearest
+from tagloom.learn.cluster.subspace import Subspace
 from tagloom.parallel import thread_map
 from tagloom.steps.base import Column, FittedStep
 from tagloom.steps.colour_patches import BYTE
@@ -24,7 +25,8 @@ class VisualWords(FittedStep):
     """Reads SIFT, colours, places and mean colours. Gives each patch's three words and its `weight`.
 
     An image's weights sum to 1, and fall away from its middle with the deviation `centre`.
-    With `turn`, a patch has the same words whichever way up it is.
+    With `turn`, a patch has the same words whichever way up it is. Each codebook is fitted within
+    its descriptors' first `dimensions` principal components.
     """
 
     stage = "encode"
@@ -40,6 +42,7 @@ class VisualWords(FittedStep):
     shape_weight: float = Field(1.2, gt=0)
     centre: float | None = Field(0.25, ge=0.05)
     turn: bool = False
+    dimensions: int | None = Field(32, ge=1)
     seed: int = 0
 
     def output_names(self) -> tuple[str, ...]:
@@ -61,11 +64,13 @@ class VisualWords(FittedStep):
             )
         *sample, shades = (sample_rows(column, PATCHES, self.seed) for column in (sift, colours, rgb))
         sizes = self.colour_words, self.shape_words, self.joint_words
+        reduced = thread_map(self._reduced, self._vectors(*sample))
         books = [
-            Codebook(n, 8, random_state=self.seed).fit(X)
-            for n, X in zip(sizes, self._vectors(*sample), strict=True)
+            Codebook(n, 8, random_state=self.seed).fit(X) for n, (_, X) in zip(sizes, reduced, strict=True)
         ]
-        model.centres_ = [book.cluster_centers_ for book in books]
+        model.centres_ = [
+            space.restore(book.cluster_centers_) for (space, _), book in zip(reduced, books, strict=True)
+        ]
         model.swatches_ = cluster_means(
             shades.astype(float), books[0].labels_, np.zeros((len(model.centres_[0]), 3))
         )
@@ -73,16 +78,23 @@ class VisualWords(FittedStep):
     def apply(
         self, model: SimpleNamespace, sift: Column, colours: Column, places: Column, rgb: Column
     ) -> dict[str, Column]:
+        spaces = thread_map(Subspace.of, model.centres_)
+        books = [
+            (space, space.project(centres)) for space, centres in zip(spaces, model.centres_, strict=True)
+        ]
+
         def describe(image: int) -> list[np.ndarray]:
-            vectors = self._vectors(sift[image], colours[image])
-            words = [
-                nearest(X, book, 1).astype(np.uint16) for X, book in zip(vectors, model.centres_, strict=True)
-            ]
+            pairs = zip(self._vectors(sift[image], colours[image]), books, strict=True)
+            words = [nearest(space.project(X), book, 1).astype(np.uint16) for X, (space, book) in pairs]
             weights = np.exp(-np.square((places[image] - 0.5) / (self.centre or np.inf)).sum(axis=1) / 2)
             return [*words, (weights / weights.sum()).astype(np.float32)]
 
         columns = zip(*thread_map(describe, range(len(sift))), strict=True)
         return dict(zip((*KINDS, "weight"), map(list, columns), strict=True))
+
+    def _reduced(self, X: np.ndarray) -> tuple[Subspace, np.ndarray]:
+        space = Subspace.of(X, self.dimensions)
+        return space, space.project(X)
 
     def _vectors(self, sift: np.ndarray, colours: np.ndarray) -> list[np.ndarray]:
         shape, colour = as_vectors(sift), colours / np.float32(BYTE)

@@ -97,18 +97,20 @@ def _lookups() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _cell_sums(
     rgb: np.ndarray, cell: int, names: np.ndarray, hues: np.ndarray, saturations: np.ndarray
 ) -> np.ndarray:
-    count = names.shape[1]
+    count = len(COLOUR_NAMES)
     cells = np.zeros((rgb.shape[0] // cell, rgb.shape[1] // cell, count + HUE_BINS + 3), np.float32)
     for y in range(cells.shape[0] * cell):
+        line = cells[y // cell]
         for column in range(cells.shape[1]):
-            sums = cells[y // cell, column]
-            for x in range(column * cell, (column + 1) * cell):
-                row = rgb[y, x, 0] // 8 + 32 * (rgb[y, x, 1] // 8) + 1024 * (rgb[y, x, 2] // 8)
+            sums = line[column]
+            for x in range(np.uintp(column * cell), np.uintp((column + 1) * cell)):
+                row = np.uintp(rgb[y, x, 0] // 8 + 32 * (rgb[y, x, 1] // 8) + 1024 * (rgb[y, x, 2] // 8))
                 for name in range(count):
                     sums[name] += names[row, name]
-                low = int(hues[row])
-                sums[count + low % HUE_BINS] += saturations[row] * (low + 1 - hues[row])
-                sums[count + (low + 1) % HUE_BINS] += saturations[row] * (hues[row] - low)
+                low = np.uint32(hues[row])
+                above = saturations[row] * (hues[row] - np.float32(low))
+                sums[count + np.uint32(low) % np.uint32(HUE_BINS)] += saturations[row] - above
+                sums[count + np.uint32(low + 1) % np.uint32(HUE_BINS)] += above
                 for channel in range(3):
                     sums[count + HUE_BINS + channel] += rgb[y, x, channel]
     return cells

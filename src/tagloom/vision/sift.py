@@ -58,7 +58,8 @@ def as_vectors(descriptors: np.ndarray) -> np.ndarray:
     if descriptors.dtype == np.uint8:
         return descriptors / np.float32(BYTE)
     rows = descriptors.astype(np.float32)
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    rows /= np.maximum(np.sqrt(np.vecdot(rows, rows))[:, None], 1e-12)
+    return rows
 
 
 _side = np.exp(-np.square(np.arange(4) - 1.5) / 8)

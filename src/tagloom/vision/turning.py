@@ -3,20 +3,22 @@
 from functools import cache
 
 import numpy as np
+from scipy.linalg import circulant
 
 DIRECTIONS, CELLS = 8, 4
+# Adds up each direction over the cells, with half of its two neighbours.
+NEAR = np.tile(circulant(np.array([1, 0.5, 0, 0, 0, 0, 0, 0.5], np.float32)), (CELLS**2, 1))
 
 
 def turned(descriptors: np.ndarray) -> np.ndarray:
     """Turn each float32 row by a multiple of 45°, so that its strongest direction comes first."""
-    strengths = np.square(descriptors).reshape(-1, CELLS**2, DIRECTIONS).sum(axis=1)
-    strengths += (np.roll(strengths, 1, axis=1) + np.roll(strengths, -1, axis=1)) / 2
-    strongest, result = strengths.argmax(axis=1), np.empty_like(descriptors)
+    strongest, result = (np.square(descriptors) @ NEAR).argmax(axis=1), np.empty_like(descriptors)
     for direction in range(DIRECTIONS):
         rows = strongest == direction
         result[rows] = descriptors[rows] @ _turn(direction)
-    before, after = (np.linalg.norm(rows, axis=1, keepdims=True) for rows in (descriptors, result))
-    return result * (before / np.maximum(after, 1e-12))
+    before, after = (np.sqrt(np.vecdot(rows, rows))[:, None] for rows in (descriptors, result))
+    result *= before / np.maximum(after, 1e-12)
+    return result
 
 
 @cache
