@@ -9,7 +9,7 @@ from tagloom.config.loading import merge, validated
 from tagloom.config.schema import Config
 from tagloom.digests import code_digest, digest
 from tagloom.errors import TagloomError, suggest
-from tagloom.inputs.own_tables import is_table, table_columns
+from tagloom.inputs.own_tables import is_table
 from tagloom.pipeline.chain import FINAL, IMAGE, MODEL, Chain, Node, source
 from tagloom.steps import STEPS, step_class
 from tagloom.steps.base import FittedStep, ImageStep, Step
@@ -78,11 +78,13 @@ def chain_of(config: Config, method: str) -> Chain:
 
 
 def _on_table(entry: Any, table: Path) -> Any:
-    named = isinstance(entry, dict) and "step" in entry
-    if named and entry["step"] == "table" and not entry.get("columns"):
-        return entry | {"header": table_columns(table)}
-    stand_in = named and step_class(str(entry["step"])).for_table
-    return {"step": stand_in, "reads": _listed(entry.get("reads"))[:1]} if stand_in else entry
+    """Return a recipe's entry as it is when a table is given in the place of images."""
+    if not (isinstance(entry, dict) and "step" in entry):
+        return entry
+    kind = step_class(str(entry["step"]))
+    if kind.for_table:
+        return {"step": kind.for_table, "reads": _listed(entry.get("reads"))[:1]}
+    return entry | kind.from_table(table, entry)
 
 
 def _listed(reads: Any) -> list[str]:

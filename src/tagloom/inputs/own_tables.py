@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagloom.errors import AGAIN, TagloomError
+from tagloom.files import stamp_of
 from tagloom.inputs.content import ID_LENGTH
 from tagloom.inputs.tables import IMAGE_HEADERS, LABEL_HEADERS, Table, cell_text, read_table, reading
 from tagloom.parallel import blocks
@@ -46,6 +48,11 @@ def table_ids(path: Path) -> dict[str, str]:
 
 def table_columns(path: Path) -> list[str]:
     """Name a table's columns, without those that name, label or split its rows."""
+    return list(_columns(path, stamp_of(str(path)) or time.time_ns()))
+
+
+@cache
+def _columns(path: Path, _version: object) -> list[str]:
     if path.suffix.lower() == ".parquet":
         from pyarrow import parquet
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tagloom.neural.avx2.building import SplitGraph
 from tagloom.neural.checkpoints import Checkpoint
 from tagloom.neural.graph import Affine, Block, Graph, linear, rotation
 from tagloom.neural.sizes import ACTIVATIONS, Sizes
@@ -105,12 +106,8 @@ NETWORKS: dict[str, Callable[[Graph, Weights, Checkpoint], str]] = {
 
 
 def build(network: str, checkpoint: Checkpoint, precision: str) -> bytes:
-    """Return the ONNX model of one of `NETWORKS`."""
-    graph = Graph(precision)
-    if precision == "split":
-        from tagloom.neural.avx2.building import SplitGraph
-
-        graph = SplitGraph()
+    """Return one of `NETWORKS` as an ONNX model or, for the precision "split", as our own kernels read it."""
+    graph = SplitGraph() if precision == "split" else Graph(precision)
     return graph.serialise(NETWORKS[network](graph, Weights(checkpoint.weights()), checkpoint))
 
 

@@ -40,6 +40,10 @@ def download(repository: str, file: str, revision: str, again: bool = False) -> 
 def _cause(error: BaseException) -> str:
     causes = [error]
     for cause in causes:
+        if isinstance(cause, OverflowError):
+            return (
+                "HF_HUB_ETAG_TIMEOUT or HF_HUB_DOWNLOAD_TIMEOUT is longer than a socket can wait. Lower it."
+            )
         if status := getattr(getattr(cause, "response", None), "status_code", None):
             return REFUSALS.get(status, f"The hub answered with the error {status}. Try again later.")
         causes += filter(None, [cause.__cause__ or cause.__context__])

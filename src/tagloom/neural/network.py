@@ -32,10 +32,10 @@ class Network:
 
     @cached_property
     def _path(self) -> Path:
-        form = "split" if self._split else self.precision
+        form, suffix = ("split", ".npz") if self._split else (self.precision, ".onnx")
         name = f"{self.name}-{form}-{self.checkpoint.revision[:8]}"
         return _built(
-            name, lambda architectures: architectures.build(self.name, self.checkpoint, form), self._split
+            name, lambda architectures: architectures.build(self.name, self.checkpoint, form), suffix
         )
 
     @cached_property
@@ -77,7 +77,7 @@ def has_avx2() -> bool:
     return "+avx2" in features.split(",") and not config.DISABLE_JIT
 
 
-def _built(name: str, build: Callable[[ModuleType], bytes], split: bool = False) -> Path:
+def _built(name: str, build: Callable[[ModuleType], bytes], suffix: str = ".onnx") -> Path:
     """Return a graph's file in the cache. Its name holds checksums of the builder's code and of the file.
 
     The builder is imported only if the file is missing or damaged.
@@ -93,7 +93,6 @@ def _built(name: str, build: Callable[[ModuleType], bytes], split: bool = False)
     )
     sources = [source_digest(Path(__file__).parent / file) for file in builder]
     name = f"{name}-{digest(sources)[:8]}"
-    suffix = ".npz" if split else ".onnx"
     for path in user_cache().glob(f"{name}-*{suffix}"):
         if path.stem.endswith(f"{zlib.crc32(path.read_bytes()):08x}"):
             return path

@@ -42,6 +42,11 @@ class Step(BaseModel):
     # The step that stands in for this one, on its first read alone, when a table is given in the place of images.
     for_table: ClassVar[str | None] = None
 
+    @classmethod
+    def from_table(cls, table: Path, settings: dict[str, Any]) -> dict[str, Any]:
+        """Return the further settings that follow from such a table."""
+        return {}
+
     @property
     def on_device(self) -> bool:
         """Whether its jobs need a GPU."""

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from tagloom.errors import TagloomError, suggest
-from tagloom.inputs.own_tables import Records, number, read_records
+from tagloom.inputs.own_tables import Records, number, read_records, table_columns
 from tagloom.labels import SEPARATOR
 from tagloom.steps.base import ImageStep
 
@@ -28,6 +28,12 @@ class Table(ImageStep):
     columns: list[str] | None = None  # by default, all
     count: int | None = Field(None, ge=1)
     header: list[str] | None = None  # the run fills it in, so that rules can name the columns
+
+    @classmethod
+    def from_table(cls, table: Path, settings: dict[str, Any]) -> dict[str, Any]:
+        if settings.get("columns") or settings.get("count"):
+            return {}
+        return {"header": table_columns(table)}
 
     def open(self, file: Path, content: str) -> Records:
         return read_records(file, content)
