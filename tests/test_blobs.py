@@ -13,6 +13,7 @@ import pytest
 from helpers import read_json, read_rows, tagloom, write_rows
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from tagloom import ManifoldRanking, SHMRFKMeans, TagloomError, WordNet, normalised_cuts
@@ -221,3 +222,11 @@ def test_soft_counts_equal_a_plain_loop(nearest):
     np.testing.assert_allclose(
         soft_counts(Bags.of(images), centres, nearest, 0.7), expected, rtol=1e-4, atol=1e-7
     )
+
+
+def test_the_graph_is_the_one_that_the_formula_gives():
+    X = np.random.default_rng(0).normal(size=(600, 5)) * [1, 2, 3, 4, 5]
+    distances = cdist(X / X.std(axis=0), X / X.std(axis=0), "cityblock") + np.diag(np.full(600, np.inf))
+    ties = np.exp(-distances / (0.2 * np.median(distances.min(axis=1))))
+    expected = ties / np.sqrt(np.outer(ties.sum(axis=1), ties.sum(axis=1)))
+    np.testing.assert_allclose(ManifoldRanking().fit(X, X[:, 0]).affinity_, expected, atol=1e-9)

@@ -177,3 +177,17 @@ def test_wide_rows_are_whitened_like_narrow_ones(monkeypatch):
     exact = whitening.whitening_map(rows, 0.35, 12)[1]
     monkeypatch.setattr(whitening, "MOST_EXACT", 50)
     np.testing.assert_allclose(abs(whitening.whitening_map(rows, 0.35, 12)[1]), abs(exact), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("ridge", "spread", "kind"), [(0.05, 1, "float32"), (1e-6, 1, "float64"), (0.05, 300, "float64")]
+)
+def test_float32_is_used_only_where_it_changes_no_score(random, ridge, spread, kind):
+    X, y = (
+        spread + unit(random.normal(size=(300, 8))).astype(np.float32) - 1,
+        random.integers(2, size=(300, 3)),
+    )
+    single, double = (KernelTagger(ridge=ridge).fit(rows, y) for rows in (X, X.astype(float)))
+    assert single.dual_.dtype == kind
+    np.testing.assert_allclose(single.label_scores(X), double.label_scores(X), atol=1e-4)
+    np.testing.assert_allclose(single.left_out_, double.left_out_, atol=1e-4)

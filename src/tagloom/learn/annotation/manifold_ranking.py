@@ -4,8 +4,8 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from numba import njit
 from scipy.linalg import cho_factor, cho_solve
-from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import validate_data
@@ -14,6 +14,7 @@ from tagloom.errors import TagloomError
 from tagloom.parallel import blocks, thread_map
 
 MAX_POINTS = 10_000
+ERROR = 1e-10
 
 
 class ManifoldRanking(BaseEstimator):
@@ -30,9 +31,9 @@ class ManifoldRanking(BaseEstimator):
     width : float, default=0.2
         The bandwidth sigma, as a multiple of the median distance to the nearest neighbour. Must be
         positive.
-    solver : {"direct", "iterate"}, default="direct"
-        "direct" solves the linear system by Cholesky factorisation. "iterate" repeats the update until
-        the error has shrunk by a factor of about 1e10.
+    solver : {"auto", "direct", "iterate"}, default="auto"
+        "direct" solves the linear system by Cholesky factorisation. "iterate" repeats the update, with
+        Chebyshev's acceleration, until the error has shrunk by a factor of 1e10. "auto" takes the quicker.
 
     Attributes
     ----------
@@ -55,7 +56,7 @@ class ManifoldRanking(BaseEstimator):
     [3, 2, 1, 0]
     """
 
-    def __init__(self, alpha: float = 0.3, width: float = 0.2, solver: str = "direct") -> None:
+    def __init__(self, alpha: float = 0.3, width: float = 0.2, solver: str = "auto") -> None:
         self.alpha = alpha
         self.width = width
         self.solver = solver
@@ -85,36 +86,64 @@ class ManifoldRanking(BaseEstimator):
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
         if len(X) > MAX_POINTS:
             raise TagloomError(f"Manifold ranking takes at most {MAX_POINTS:,} points, not {len(X):,}.")
-        X = X / (X.std(axis=0) + 1e-12)
-        ties = np.empty((len(X), len(X)))
-
-        def measure(part: slice) -> None:
-            ties[part, : part.stop] = cdist(X[part], X[: part.stop], "cityblock")
-            ties[: part.start, part] = ties[part, : part.start].T
-
-        thread_map(measure, parts := blocks(len(X), 128))
-        np.fill_diagonal(ties, np.inf)
-        sigma = self.width * (np.median(ties.min(axis=1)) if len(X) > 1 else 1) + 1e-12
-        thread_map(lambda part: np.exp(-ties[part] / sigma, out=ties[part]), parts)
-        roots = np.sqrt(ties.sum(axis=1)) + 1e-150
-        ties /= roots
-        ties /= roots[:, None]
-        self.affinity_ = ties
+        if self.solver not in ("auto", "direct", "iterate"):
+            raise ValueError(f"solver must be 'auto', 'direct' or 'iterate', got {self.solver!r}.")
+        self.affinity_ = ties = _affinity(X / (X.std(axis=0) + 1e-12), self.width)
 
         start = (1 - self.alpha) * y
-        if self.solver == "direct":
+        rate = max(
+            self.alpha / (1 + np.sqrt(1 - self.alpha**2)), ERROR
+        )  # by which each step shrinks the error
+        steps = int(np.ceil(np.log(ERROR / 2) / np.log(rate)))
+        is_quicker = 8 * steps * max(y.size // len(y), 16) < len(X)
+        if self.solver == "iterate" or (self.solver == "auto" and is_quicker):
+            before, self.ranking_, weight = np.zeros_like(start), start, 2.0
+            for _ in range(steps - 1):
+                weight = 1 / (1 - self.alpha**2 * weight / 4)
+                update = self.alpha * (ties @ self.ranking_) + start
+                before, self.ranking_ = self.ranking_, before + weight * (update - before)
+        else:
             system = -self.alpha * ties
             np.fill_diagonal(system, 1)
             self.ranking_ = cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), start)
-        elif self.solver == "iterate":
-            self.ranking_ = start
-            for _ in range(int(np.log(1e-10) / np.log(max(self.alpha, 1e-10)))):  # the error shrinks by alpha
-                self.ranking_ = self.alpha * (self.affinity_ @ self.ranking_) + start
-        else:
-            raise ValueError(f"solver must be 'direct' or 'iterate', got {self.solver!r}.")
         return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
+
+
+def _affinity(X: np.ndarray, width: float) -> np.ndarray:
+    """Each pass does all that it can to a few rows, while they are in the cache."""
+    ties, columns, parts = np.empty((len(X), len(X))), np.ascontiguousarray(X.T), blocks(len(X), 32)
+
+    def measure(part: slice) -> np.ndarray:
+        _cityblock(np.ascontiguousarray(X[part]), columns, ties[part])
+        np.fill_diagonal(ties[part, part], np.inf)
+        return ties[part].min(axis=1)
+
+    def weigh(part: slice) -> np.ndarray:
+        return np.exp(ties[part] * (-1 / sigma), out=ties[part]).sum(axis=1)
+
+    def normalise(part: slice) -> None:
+        ties[part] *= scales[part, None] * scales
+
+    nearest = np.concatenate(thread_map(measure, parts))
+    sigma = width * (np.median(nearest) if len(X) > 1 else 1) + 1e-12
+    scales = 1 / (np.sqrt(np.concatenate(thread_map(weigh, parts))) + 1e-150)
+    thread_map(normalise, parts)
+    return ties
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _cityblock(rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """Fill in the L1 distances of some rows from all points, which are given as columns."""
+    for start in range(0, columns.shape[1], 512):
+        for row in range(len(rows)):
+            sums = out[row, start : start + 512]
+            sums[:] = 0
+            for feature in range(len(columns)):
+                value, others = rows[row, feature], columns[feature, start:]
+                for point in range(len(sums)):
+                    sums[point] += abs(value - others[point])

@@ -11,6 +11,8 @@ from tagloom.labels import YES
 from tagloom.learn.base import Tagger
 from tagloom.learn.kernels.solver import Solver
 
+MARGIN = 30  # how many times the ridge must exceed a bound on the rounding errors in the kernel matrix
+
 
 class KernelTagger(Tagger):
     """Kernel ridge regression of all labels at once, with leave-one-out scores.
@@ -18,6 +20,8 @@ class KernelTagger(Tagger):
     Each label's 0/1 value is regressed on the kernel ``exp(-gamma / 2 * |x - y|²)``, which for unit
     vectors equals ``exp(gamma * (cosine - 1))``. A score estimates the share of similar samples that
     have the label.
+
+    The work is done in float32 if `X` is float32 and the ridge is far above the rounding errors.
 
     If at least half of a sample's labels are unknown, as after a review, they are imputed by a first
     fit on the other samples, if there are any. Any other unknown label is replaced by its base rate.
@@ -102,15 +106,17 @@ class KernelTagger(Tagger):
         check_scalar(self.ridge, "ridge", Real, min_val=0, include_boundaries="neither")
         X = validate_data(self, X, dtype=[np.float64, np.float32])
         labels = self._read_labels(y, len(X))
-        self.point_rows_, self.dual_, self.left_out_ = self._solver().fit(
+        error = np.finfo(X.dtype).eps * len(X) * max(1, self.gamma * np.vecdot(X, X).max())
+        dtype = X.dtype if len(X) <= self.max_exact and MARGIN * error < self.ridge else np.float64
+        self.point_rows_, self.dual_, self.left_out_ = self._solver(dtype).fit(
             X, labels, np.full(len(X), float(self.ridge))
         )
         self.points_, self.point_labels_ = X[self.point_rows_], labels[self.point_rows_] == YES
         self._fit_scaling(self.left_out_, labels)
         return self
 
-    def _solver(self) -> Solver:
-        return Solver(self.gamma, self.max_exact, self.n_landmarks, self.random_state)
+    def _solver(self, dtype: Any) -> Solver:
+        return Solver(self.gamma, self.max_exact, self.n_landmarks, self.random_state, dtype)
 
     def label_scores(self, X: Any) -> np.ndarray:
         """Evaluate the regression for every label.
@@ -127,7 +133,7 @@ class KernelTagger(Tagger):
         """
         check_is_fitted(self)
         X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
-        return self._solver().regress(X, self.points_, self.dual_)
+        return self._solver(self.dual_.dtype).regress(X, self.points_, self.dual_)
 
     def kernel(self, X: np.ndarray) -> np.ndarray:
         """Compute the kernel between samples and `points_`.
@@ -142,4 +148,4 @@ class KernelTagger(Tagger):
         K : ndarray of shape (n_samples, n_points), dtype float64
             The kernel matrix.
         """
-        return self._solver().kernel(X, self.points_)
+        return self._solver(np.float64).kernel(X, self.points_)

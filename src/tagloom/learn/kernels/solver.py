@@ -29,11 +29,12 @@ class Solver(NamedTuple):
     max_exact: int
     landmarks: int
     random_state: Any
+    dtype: Any = np.float64  # the exact form can also work in float32
 
     def kernel(self, X: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Return exp(-gamma / 2 * |x - point|²)."""
-        same, points = X is points, points.astype(float)
-        X = points if same else X.astype(float)  # a symmetric product takes half as long
+        same, points = X is points, points.astype(self.dtype)
+        X = points if same else X.astype(self.dtype)  # a symmetric product takes half as long
         values = X @ points.T
         values -= np.einsum("ij,ij->i", X, X)[:, None] / 2
         values -= np.einsum("ij,ij->i", points, points) / 2
@@ -127,4 +128,4 @@ def _inverse_root(matrix: np.ndarray, ridges: np.ndarray | float) -> np.ndarray:
     """Return lower-triangular R with R'R = inverse(matrix + diag(ridges)), in the matrix's memory."""
     matrix[np.diag_indices_from(matrix)] += ridges
     factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    return lapack.get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0]
