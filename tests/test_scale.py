@@ -1,5 +1,7 @@
 """What keeps large collections within bounds, on small ones."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from helpers import assert_same_results, tagloom
 
 from tagloom import TagloomError
 from tagloom.config.loading import load_config
+from tagloom.config.saved import saved_config
 from tagloom.pipeline.artifacts import Artifact, save
 from tagloom.pipeline.rows import Shards
 from tagloom.planning.launch import start
@@ -68,3 +71,11 @@ def test_a_quadratic_learner_refuses_before_any_job(finished, tmp_path, monkeypa
     with pytest.raises(TagloomError, match=r"at most 10, not \d+. Train on fewer"):
         start(load_config(overrides=settings.items()), 1)
     assert not list(tmp_path.rglob("*.log"))
+
+
+def test_a_plan_opens_each_shard_once(finished, monkeypatch):
+    opened, first = Counter(), Artifact._open
+    monkeypatch.setattr(Artifact, "_open", lambda self: opened.update([self.path]) or first(self))
+    plan = start(saved_config(finished / "out"), 1, dry=True)
+    assert not plan.pending()
+    assert {opened[plan.out / shard] for shard in plan.members} == {1}

@@ -77,6 +77,14 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 
+def warm(path: Path) -> None:
+    """Have the system fetch a file from its disk, so that whoever reads it next need not wait."""
+    with suppress(OSError), path.open("rb", buffering=0) as stream:
+        buffer = bytearray(min(path.stat().st_size, 1 << 20))
+        while stream.readinto(buffer):
+            pass
+
+
 def remembered(key: list[str], work: Callable[[], Any]) -> Any:
     """Return some JSON from the user's cache, where it is put the first time, even in a dry run."""
     file = user_cache() / "facts" / f"{digest(key)}.json"

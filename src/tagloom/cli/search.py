@@ -34,7 +34,7 @@ def search(
             raise TagloomError("Faces are searched by description, as in 'large eyes and small mouth'.")
         hits, root = find_faces(folder, words, without, top, min_score)
     else:
-        finder = Search(Index(folder))
+        finder = Search(Index(folder, mmap=True))
         hits, root, notes = finder.find(words, without, like, top, min_score), finder.index.root, finder.notes
         notes = [f"{note} --min-score 0 lists weak fits too." for note in notes]
     for note in [*notes, *([] if hits else ["No image fits."])]:

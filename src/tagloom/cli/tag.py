@@ -35,7 +35,7 @@ def tag(
     chances: dict[str, Any] = {}
     with progress() as show, parallel_config("threading", n_jobs=cores or cpu_count()):
         manifest = scan(images)
-        files = {image: manifest.root / path for image, path in manifest.paths.items()}
+        files = manifest.files
         loaded.recognise((image, manifest.root / path) for path, image in manifest.ids.items())
         for rows in loaded.decide(files):
             tags |= loaded.kept_tags(rows)

@@ -13,7 +13,8 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from tagloom.errors import TagloomError
 from tagloom.inputs.content import photo_of
-from tagloom.inputs.images import FORMATS, read_image
+from tagloom.inputs.images import FORMATS
+from tagloom.inputs.previews import glimpse
 from tagloom.learn.normalise import unit
 from tagloom.parallel import blocks, thread_map
 from tagloom.pipeline.artifacts import Artifact, save
@@ -91,7 +92,7 @@ def _sketch(file: Path) -> tuple[float, np.ndarray]:
     """When the picture was taken, and its layout as seen through each of `WINDOWS`."""
     small = np.zeros((32, 32, 3), np.float32)
     with suppress(OSError, TagloomError):
-        small = to_lab(cv2.resize(read_image(file, 96), (32, 32), interpolation=cv2.INTER_AREA))
+        small = to_lab(cv2.resize(glimpse(file, 96), (32, 32), interpolation=cv2.INTER_AREA))
     # Broad gradients, and bands of sky over ground, are common to many scenes and are taken out.
     detail = cv2.GaussianBlur(small, (0, 0), 1.6) - cv2.GaussianBlur(small, (0, 0), 4)
     layouts = np.array([detail[y : y + 22 : 3, x : x + 22 : 3] for y, x in WINDOWS])

@@ -10,6 +10,7 @@ import numpy as np
 
 from tagloom.inputs.content import photo_of
 from tagloom.inputs.scan import Manifest
+from tagloom.inputs.scanned import Files
 from tagloom.labels import NO, YES, Labels
 from tagloom.pipeline.artifacts import Artifact
 from tagloom.record.tags import ACCEPTED, GIVEN, REJECTED, is_answer
@@ -86,11 +87,10 @@ class Collection:
             rejected.setdefault(self.verdicts.images[row], []).append(self.verdicts.names[column])
         return rejected
 
-    @cached_property
-    def files(self) -> dict[str, Path]:
+    @property
+    def files(self) -> Files:
         """Where each content can be read."""
-        # The names in a table of features may begin with a slash.
-        return {image: self.manifest.root / path.lstrip("/") for image, path in self.manifest.paths.items()}
+        return self.manifest.files
 
     def tree(self) -> dict[str, Any]:
         """Return the form that is saved."""

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nsmallest
 
 import numpy as np
 
 from tagloom.config.schema import Config
 from tagloom.dataset.collection import Collection
-from tagloom.dataset.training import evidence_of
+from tagloom.dataset.training import MOST_UNLABELLED, evidence_of
 from tagloom.digests import digest
 from tagloom.errors import TagloomError, some
 from tagloom.evidence import Evidence
@@ -61,7 +62,9 @@ class Splits:
         self._pool = [path for path in collection.labels.images if photo_of(self._ids[path]) not in tested]
         spoken_of = tested | {photo_of(self._ids[path]) for path in collection.labels.images}
         # Content ids are hashes, so the first few are a random sample, and one that changes little.
-        self._unlabelled = sorted(image for image in collection.files if photo_of(image) not in spoken_of)
+        self._unlabelled = nsmallest(
+            MOST_UNLABELLED, (k for k in collection.files if photo_of(k) not in spoken_of)
+        )
         if len({self._ids[path] for path in self._pool}) + len(self._unlabelled) < (2 if self._pool else 1):
             raise TagloomError("At least two images must be left for training.")
         self.final = self._split(self._pool, sorted(self._testable.intersection(test)), "final model")

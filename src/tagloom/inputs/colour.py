@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -85,8 +86,7 @@ def in_srgb(image: Image.Image, profile: bytes | None, space: Space) -> Image.Im
     """Convert an opaque image to sRGB. A profile counts for more than a space, unless that is HDR."""
     if profile and not space.is_hdr:
         with suppress(ImageCms.PyCMSError):  # viewers too ignore a broken profile, or one for another mode
-            target = ImageCms.createProfile("sRGB")
-            return ImageCms.profileToProfile(image, io.BytesIO(profile), target, outputMode="RGB") or image
+            return ImageCms.applyTransform(image, _transform(bytes(profile), image.mode)) or image
     image = image.convert("RGB")
     if space == Space():
         return image
@@ -94,6 +94,12 @@ def in_srgb(image: Image.Image, profile: bytes | None, space: Space) -> Image.Im
     light = space.curve(np.asarray(image) / 255) @ matrix.T
     signal = to_srgb(_tone_mapped(light) if space.is_hdr else light)
     return Image.fromarray(np.rint(255 * signal).astype(np.uint8))
+
+
+@lru_cache(16)
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform:
+    """A camera gives all its photos one profile, and building the transform takes longer than using it."""
+    return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
 
 
 def _to_cones(gamut: Gamut) -> np.ndarray:

@@ -15,8 +15,10 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from tagloom.errors import TagloomError
+from tagloom.files import stamp_of
 from tagloom.inputs.containers import BIG_TIFFS, PNG, TIFFS, heif_parts, picture_data, png_chunks
 from tagloom.inputs.jpeg import IPTC_MARKER, XMP, segments
+from tagloom.inputs.scanned import Scanned
 
 ID_LENGTH = 32
 GONE = "it was moved, changed or locked during the run"
@@ -29,6 +31,13 @@ class GoneError(TagloomError):
 def content_id(path: Path | str) -> str:
     """Identify a file."""
     return id_of_bytes(Path(path).read_bytes())
+
+
+def identified(path: Path | str) -> tuple[str, Scanned]:
+    """Identify a file so that it need not be hashed again when it is read."""
+    file = Scanned(path)
+    file.stamp = stamp_of(str(file))
+    return content_id(file), file
 
 
 def photo_of(content: str) -> str:
@@ -47,6 +56,8 @@ def read_content(path: Path | str, expected: str) -> bytes:
         content = Path(path).read_bytes()
     except OSError as error:
         raise GoneError(GONE) from error
+    if isinstance(path, Scanned) and path.is_unchanged():
+        return content
     if expected != id_of_bytes(content) and expected != _file_hash(content):
         raise GoneError(GONE)
     return content

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from posixpath import splitext
 
@@ -15,7 +16,8 @@ from tagloom.inputs.content import content_id, photo_of
 from tagloom.inputs.images import RAW_SUFFIXES, is_image
 from tagloom.inputs.other_programs import FILES, is_programs_folder, programs_folder_around
 from tagloom.inputs.own_tables import is_table, table_ids
-from tagloom.parallel import thread_map
+from tagloom.inputs.scanned import Files
+from tagloom.parallel import blocks, thread_map
 
 IMAGE_SUFFIXES = {
     *RAW_SUFFIXES,
@@ -67,6 +69,11 @@ class Manifest:
             first.setdefault(content, path)
         return first
 
+    @property
+    def files(self) -> Files:
+        """Where each content can be read."""
+        return Files(self.root, self.paths, self.stamps)
+
 
 def scan(images: Path | Sequence[Path], memory: Path | None = None, allow_none: bool = False) -> Manifest:
     """List and hash the images under one or more folders, one image, or the rows of a table.
@@ -91,11 +98,12 @@ def scan(images: Path | Sequence[Path], memory: Path | None = None, allow_none: 
         name = path.relative_to(manifest.root).as_posix()
         found += _walk(manifest, f"{name}/" if others else "", frozenset()) if path.is_dir() else [name]
     names = sorted(found)
-    manifest.sidecars = [name for name in names if _suffix(name) == ".xmp"]
+    manifest.sidecars = [name for name in names if name[-4:].lower() == ".xmp"]
     manifest.twins = _twins(names)
     set_aside = {*manifest.sidecars, *(raw for raws in manifest.twins.values() for raw in raws)}
-    for name, content in _identify(manifest, [n for n in names if n not in set_aside], memory).items():
-        printable = name.encode(errors="replace").decode()
+    names = [name for name in names if name not in set_aside]
+    for name, content in zip(names, _identify(manifest, names, memory), strict=True):
+        printable = name if name.isascii() else name.encode(errors="replace").decode()
         if isinstance(content, OSError):
             manifest.skipped[printable] = f"cannot be read: {content.strerror}"
         elif content and printable != name:
@@ -109,7 +117,7 @@ def scan(images: Path | Sequence[Path], memory: Path | None = None, allow_none: 
     return manifest
 
 
-def _identify(manifest: Manifest, names: list[str], memory: Path | None) -> dict[str, str | OSError]:
+def _identify(manifest: Manifest, names: list[str], memory: Path | None) -> list[str | OSError]:
     """Return each file's content id, or "" if it is no image, or why it cannot be read."""
     known: dict[str, str] = {}
     with suppress(OSError, ValueError):
@@ -124,13 +132,17 @@ def _identify(manifest: Manifest, names: list[str], memory: Path | None) -> dict
         except OSError as error:
             return error if _suffix(name) in IMAGE_SUFFIXES else ""
 
-    keys = {name: f"{stamp} {name}" for name, stamp in stamps.items()}
-    new = [name for name, key in keys.items() if key not in known]
-    read = dict(zip(new, thread_map(identify, new), strict=True))
-    found = {name: read[name] if name in read else known[key] for name, key in keys.items()}
-    remembered = {keys[n]: content for n, content in found.items() if stamps[n] and isinstance(content, str)}
-    if memory and remembered != known:
-        write_text(memory, json.dumps(remembered))
+    earlier = [known.get(f"{stamp} {name}") for name, stamp in stamps.items()]
+    new = [name for name, content in zip(names, earlier, strict=True) if content is None]
+    parts = thread_map(lambda part: list(map(identify, new[part])), blocks(len(new), 1 + len(new) // 1000))
+    read = chain.from_iterable(parts)
+    found = [next(read) if content is None else content for content in earlier]
+    if memory and (new or len(known) != len(names)):
+        known.clear()
+        for (name, stamp), content in zip(stamps.items(), found, strict=True):
+            if stamp and isinstance(content, str):
+                known[f"{stamp} {name}"] = content
+        write_text(memory, json.dumps(known))
     return found
 
 
@@ -160,10 +172,11 @@ def _walk(manifest: Manifest, prefix: str, above: frozenset[Path]) -> Iterator[s
 
 def _twins(names: list[str]) -> dict[str, list[str]]:
     """A RAW file beside a JPEG or HEIC of the same name is the same photo."""
-    developed = {splitext(name)[0]: name for name in names if _suffix(name) in (".jpg", ".jpeg", ".heic")}
-    twins: dict[str, list[str]] = {}
-    for name in names:
-        if _suffix(name) in RAW_SUFFIXES and splitext(name)[0] in developed:
+    raws, twins = [name for name in names if _suffix(name) in RAW_SUFFIXES], dict[str, list[str]]()
+    others = (name for name in (names if raws else ()) if _suffix(name) in (".jpg", ".jpeg", ".heic"))
+    developed = {splitext(name)[0]: name for name in others}
+    for name in raws:
+        if splitext(name)[0] in developed:
             twins.setdefault(developed[splitext(name)[0]], []).append(name)
     return twins
 

@@ -68,12 +68,16 @@ class Artifact:
         """List the entries of a dict at the top of the tree."""
         return list(self._tree[key])
 
+    def plain(self, key: str) -> Any:
+        """Return an entry that holds no array, without opening the file again. It is not a copy."""
+        return self._tree[key]
+
     def get(self, *keys: str | int, mmap: bool = False) -> Any:
         """Return the part of the tree at this path, with its arrays read or else mapped into memory."""
 
         def decode(value: Any) -> Any:
             if isinstance(value, list):
-                return [decode(item) for item in value]
+                return [item if type(item) is str else decode(item) for item in value]
             if not isinstance(value, dict):
                 return value
             if "$array" in value:
@@ -82,7 +86,7 @@ class Artifact:
                 flat, shapes = decode(value["$ragged"])
                 pieces = np.split(flat, np.cumsum(shapes.prod(axis=1, dtype=int))[:-1])
                 return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
-            return {key: decode(item) for key, item in value.items()}
+            return {key: item if type(item) is str else decode(item) for key, item in value.items()}
 
         with self._open() as archive:
             part = self._tree

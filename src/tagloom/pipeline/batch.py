@@ -1,17 +1,22 @@
 """Passing a batch of images through a chain. The workflow and saved models both use this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
+from tagloom.files import warm
 from tagloom.inputs.content import GoneError
 from tagloom.inputs.images import UnusableImageError
 from tagloom.parallel import blocks, thread_map
 from tagloom.pipeline.chain import IMAGE, MODEL, Chain, Node, source
 from tagloom.pipeline.rows import Rows, Shards, named, output_among, stack
 from tagloom.steps.base import Column
+
+Seen = Callable[[str, Path, np.ndarray], None]  # takes a content id, its file and its pixels
 
 
 class Batch:
@@ -45,12 +50,12 @@ class Batch:
         outputs = self._apply(name)
         return outputs[output_among(output, outputs)]
 
-    def rows(self, name: str, files: Mapping[str, Path]) -> Rows:
-        """Run one step on the batch. `files` says where each image is."""
+    def rows(self, name: str, files: Mapping[str, Path], seen: Seen | None = None) -> Rows:
+        """Run one step on the batch. `files` says where each image is, and `seen` is shown each that is decoded."""
         if not self.images:
             return Rows([], {}, self.skipped)
         if self.chain[name].kind == "image":
-            return self._extract(self.chain[name], files)
+            return self._extract(self.chain[name], files, seen)
         return Rows(self.images, self._apply(name), self.skipped)
 
     def column_names(self, read: str) -> Sequence[str] | None:
@@ -66,9 +71,20 @@ class Batch:
             self._applied[name] = named(self.chain[name].instance.apply(self.models[name], *inputs))
         return self._applied[name]
 
-    def _extract(self, node: Node, files: Mapping[str, Path]) -> Rows:
+    def _extract(self, node: Node, files: Mapping[str, Path], seen: Seen | None) -> Rows:
         step, columns = node.instance, {read: self[read] for read in node.reads if read != IMAGE}
-        skipped = dict(self.skipped)
+        skipped, threads = dict(self.skipped), effective_n_jobs(None)
+
+        def open_image(row: int) -> Any:
+            image, file = self.images[row], files[self.images[row]]
+            if step.reads_table:
+                return step.open(file, image)
+            if row + threads < len(self.images):
+                reader.submit(warm, files[self.images[row + threads]])
+            rgb = step.open(file, image)
+            if seen and isinstance(rgb, np.ndarray):
+                seen(image, file, rgb)
+            return rgb
 
         def extract(part: slice) -> list[dict[str, np.ndarray]]:
             ready, found = [], []
@@ -76,7 +92,7 @@ class Batch:
                 for row in range(part.start, part.stop):
                     image, inputs = self.images[row], {read: column[row] for read, column in columns.items()}
                     try:
-                        inputs |= {IMAGE: step.open(files[image], image)} if IMAGE in node.reads else {}
+                        inputs |= {IMAGE: open_image(row)} if IMAGE in node.reads else {}
                         ready.append([inputs[read] for read in node.reads])
                         if step.at_once == 1:  # the step may find that it cannot use the image
                             found += step.extract_all([ready.pop()])
@@ -87,9 +103,10 @@ class Batch:
                 error.add_note(f"It happened on {files.get(image, image)}.")
                 raise
 
-        results = [
-            own for part in thread_map(extract, blocks(len(self.images), step.at_once)) for own in part
-        ]
+        with ThreadPoolExecutor(1) as reader:
+            parts = thread_map(extract, blocks(len(self.images), step.at_once))
+            reader.shutdown(cancel_futures=True)
+        results = [own for part in parts for own in part]
         outputs = {key: stack([r[key] for r in results]) for key in (results[0] if results else ())}
         return Rows([image for image in self.images if image not in skipped], outputs, skipped)
 

@@ -18,6 +18,7 @@ from tagloom.inputs.content import GONE
 from tagloom.inputs.own_tables import forget_tables
 from tagloom.pipeline.artifacts import Artifact, DamagedFileError, save
 from tagloom.pipeline.specs import ApplySpec
+from tagloom.pipeline.thumbnails import Thumbnails
 
 # Marks a result that lacks an image which vanished during the run. The next run makes it again.
 PROVISIONAL = "provisional"
@@ -45,7 +46,7 @@ def run_job(out: Path, output: Path, threads: int) -> bool:
 
 def apply(spec: ApplySpec) -> dict[str, Any]:
     """Run one step on one shard of images."""
-    rows = spec.sources.batch(spec.images).rows(spec.name, spec.files)
+    rows = spec.sources.batch(spec.images).rows(spec.name, spec.files, Thumbnails(spec.thumbnails).offer)
     if len(spec.files) > 10 and [*rows.skipped.values()].count(GONE) == len(spec.files):
         raise TagloomError(f"The images in {next(iter(spec.files.values())).parent} have all gone. {AGAIN}")
     return vars(rows)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import batched
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from tagloom.errors import TagloomError
-from tagloom.inputs.content import content_id, file_hash, photo_of
-from tagloom.parallel import blocks
+from tagloom.inputs.content import content_id, file_hash, identified, photo_of
+from tagloom.parallel import thread_map
 from tagloom.pipeline.artifacts import Artifact, save
 from tagloom.pipeline.batch import Batch, restore, state_of
 from tagloom.pipeline.chain import FINAL, Chain, Node
@@ -191,9 +192,8 @@ class Model:
 
     def decide(self, files: Mapping[str, Path]) -> Iterator[Rows]:
         """Yield `score`, `rank` and `kept`, a batch of images at a time."""
-        items = list(files.items())
-        for part in blocks(len(items), BATCH):
-            rows = self.batch(dict(items[part])).rows(FINAL, files)
+        for part in batched(files.items(), BATCH, strict=False):
+            rows = self.batch(dict(part)).rows(FINAL, files)
             veto(rows.outputs, rows.images, self.labels, self.rejected)
             yield rows
 
@@ -212,13 +212,11 @@ class Model:
         dict of str to list of str, or to dict of str to float
             The labels, by each file's name as it was given.
         """
-        ids, tags = (
-            self._identified(
-                files if isinstance(files, Iterable) and not isinstance(files, str) else [files]
-            ),
-            dict[str, Any](),
+        ids, found = self._identified(
+            files if isinstance(files, Iterable) and not isinstance(files, str) else [files]
         )
-        for rows in self.decide({image: Path(file) for file, image in ids.items()}):
+        tags: dict[str, Any] = {}
+        for rows in self.decide(found):
             for row, (image, kept) in enumerate(self.kept_tags(rows).items()):
                 chances = (
                     dict(zip(self.labels, rows.outputs["score"][row].tolist(), strict=True)) if scores else {}
@@ -247,8 +245,8 @@ class Model:
 
         names, scores = [], [np.zeros((0, len(self.labels)), np.float32)]
         for part in as_files(images, BATCH):
-            ids = self._identified(file for _, file in part)
-            (rows,) = self.decide({image: Path(file) for file, image in ids.items()})
+            ids, found = self._identified(file for _, file in part)
+            (rows,) = self.decide(found)
             for name, file in part:
                 if reason := rows.skipped.get(ids[str(file)]):
                     raise TagloomError(f"The image {name} cannot be used: {reason}.")
@@ -257,17 +255,19 @@ class Model:
         index, columns = pd.Index(names, name="image"), pd.Index(self.labels, name="label")
         return pd.DataFrame(np.concatenate(scores), index, columns)
 
-    def _identified(self, files: Iterable[Path | str]) -> dict[str, str]:
-        ids = {}
+    def _identified(self, files: Iterable[Any]) -> tuple[dict[str, str], dict[str, Path]]:
+        """Return the content id of each name, and the file of each content id."""
+        names = []
         for file in files:
             if not (isinstance(file, str | PathLike) and Path(file).is_file()):
                 raise TagloomError(
                     f"{file!s:.200} is not a file. For a folder, give its files; for pictures in memory, use "
                     "`predict_proba`."
                 )
-            ids[str(file)] = content_id(file)
-        self.recognise((image, Path(file)) for file, image in ids.items())
-        return ids
+            names.append(str(file))
+        found = thread_map(identified, names)
+        self.recognise(found)
+        return {name: image for name, (image, _) in zip(names, found, strict=True)}, dict(found)
 
     def kept_tags(self, decisions: Rows) -> dict[str, list[str]]:
         """Return each image's kept labels, likeliest first."""

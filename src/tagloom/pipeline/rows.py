@@ -40,7 +40,7 @@ class Shards:
         return {
             image: (number, row)
             for number, file in enumerate(self._files)
-            for row, image in enumerate(file.get("images"))
+            for row, image in enumerate(file.plain("images"))
         }
 
     @property
@@ -51,7 +51,7 @@ class Shards:
     @property
     def skipped(self) -> dict[str, str]:
         """The images that have none, and why."""
-        return {k: reason for file in self._files for k, reason in file.get("skipped").items()}
+        return {k: reason for file in self._files for k, reason in file.plain("skipped").items()}
 
     def column(self, output: str, images: Sequence[str]) -> Column:
         """Return one output, or the first if `output` is empty, for these images."""

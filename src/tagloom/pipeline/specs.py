@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from tagloom.evidence import Evidence
+from tagloom.inputs.scanned import Files
 from tagloom.pipeline.artifacts import Artifact
 from tagloom.pipeline.batch import Batch, restore
 from tagloom.pipeline.chain import FINAL, Chain
@@ -94,7 +95,8 @@ class ApplySpec(Spec):
     name: str
     sources: Sources
     images: list[str]
-    files: dict[str, Path]
+    files: Files
+    thumbnails: Path
 
 
 class FitSpec(Spec):

@@ -14,8 +14,9 @@ from tagloom.dataset.gathering import bursts_of, task_of, with_words
 from tagloom.dataset.splits import Splits
 from tagloom.errors import TagloomError
 from tagloom.inputs.annotations import Annotations
-from tagloom.inputs.content import content_id
+from tagloom.inputs.content import identified
 from tagloom.inputs.scan import Manifest
+from tagloom.parallel import thread_map
 from tagloom.pipeline.batch import Batch, restore
 from tagloom.pipeline.chain import FINAL, Chain, describes_faces
 from tagloom.pipeline.fitting import fit_step
@@ -57,8 +58,10 @@ def fit_model(
         Manifest(Path(os.path.commonpath([file.parent for file in files]))),
         Annotations("the labels"),
     )
-    for file, own in sorted(zip(files, labels.values(), strict=True), key=lambda pair: pair[0]):
-        manifest.ids[path := file.relative_to(manifest.root).as_posix()] = content_id(file)
+    pairs = sorted(zip(files, labels.values(), strict=True), key=lambda pair: pair[0])
+    for (image, file), (_, own) in zip(thread_map(identified, sorted(files)), pairs, strict=True):
+        path = file.relative_to(manifest.root).as_posix()
+        manifest.ids[path], manifest.stamps[path] = image, file.stamp
         for label in [own] if isinstance(own, str) else own:
             said.say(path, label)
     given = with_words(said.labels(), config.words)

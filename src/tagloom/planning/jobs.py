@@ -1,6 +1,8 @@
 """The list of jobs that Snakemake is given, and where their files go."""
 
 import json
+import sys
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -68,11 +70,13 @@ class Plan(BaseModel):
     incomplete: bool = False  # some corrections can be applied only by a run after this one
     kept: dict[Path, dict[str, Any]] = Field(default={}, exclude=True)
     shards: dict[Path, dict[str, Path]] = Field(default={}, exclude=True)
+    members: dict[Path, list[str]] = Field(default={}, exclude=True)  # the images of each shard
 
     def add(self, output: Path, inputs: list[Path], **job: Any) -> Path:
         """List a job."""
         self.jobs[output.as_posix()] = Job(inputs=list(dict.fromkeys(map(Path.as_posix, inputs))), **job)
-        self.open(output)
+        if output not in self.members:  # it has been opened already
+            self.open(output)
         return output
 
     def keep(self, tree: dict[str, Any], key: str | None = None) -> Path:
@@ -83,15 +87,23 @@ class Plan(BaseModel):
     def shard_of(self, folder: Path) -> dict[str, Path]:
         """Map images to the shards in one step's folder, starting from those that earlier runs left."""
         if folder not in self.shards:
-            found = self.shards[folder] = {}
+            self.shards[folder] = {}
             for file in sorted((self.out / folder).glob("*.npz")):
                 if (
                     file.stem != "fit"
                     and (shard := self.open(path := folder / file.name))
                     and "images" in shard
                 ):
-                    found |= dict.fromkeys([*shard.get("images"), *shard.get("skipped")], path)
+                    # Every step's shards name the same images, which are then held in memory once.
+                    self.assign(
+                        path, list(map(sys.intern, [*shard.plain("images"), *shard.plain("skipped")]))
+                    )
         return self.shards[folder]
+
+    def assign(self, shard: Path, images: list[str]) -> None:
+        """Say which images a shard holds, or is to hold."""
+        self.members[shard] = images
+        self.shards[shard.parent].update(zip(images, repeat(shard)))
 
     def open(self, path: Path) -> Artifact | None:
         """Open an artifact if it is there. One that is damaged or provisional is removed, to be made again."""

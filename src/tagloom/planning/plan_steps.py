@@ -1,6 +1,6 @@
 """From a chain and a split to jobs. Equal steps get equal keys, and so are done once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import compress
 from math import ceil
 from pathlib import Path
@@ -10,8 +10,10 @@ import numpy as np
 from tagloom.dataset.splits import Split
 from tagloom.digests import digest
 from tagloom.errors import TagloomError
+from tagloom.inputs.scanned import Files
 from tagloom.labels import UNKNOWN
 from tagloom.pipeline.chain import IMAGE, MODEL, OWN_STEPS, Chain, source
+from tagloom.pipeline.folders import THUMBNAILS
 from tagloom.pipeline.specs import ApplySpec, FitSpec, Sources
 from tagloom.planning.jobs import Plan
 from tagloom.steps import STEPS
@@ -28,13 +30,7 @@ class StepPlanner:
     """Adds to a plan the jobs that one method needs on one split."""
 
     def __init__(
-        self,
-        plan: Plan,
-        files: Mapping[str, Path],
-        method: str,
-        chain: Chain,
-        split: Split,
-        may_fail: bool = False,
+        self, plan: Plan, files: Files, method: str, chain: Chain, split: Split, may_fail: bool = False
     ) -> None:
         self._plan, self._files, self._method = plan, files, method
         self._chain, self._split, self._may_fail = chain, split, may_fail
@@ -105,20 +101,18 @@ class StepPlanner:
         shard_of = self._plan.shard_of(folder)
         if getattr(step, "fits_on_held_out", False):  # its fit gives the training images' results
             shard_of |= dict.fromkeys(self._split.training.images, self._fit(name))
-        if (decodes := self._decodes(name)) and not all(map(shard_of.__contains__, images)):
-            images = self._training_first(images)
-        for part in self._cut([k for k in images if k not in shard_of], step, decodes):
-            shard_of |= dict.fromkeys(part, folder / f"{digest(part)}.npz")
-        paths = list(dict.fromkeys(map(shard_of.__getitem__, images)))
-        members: dict[Path, list[str]] = {
-            path: [] for path in paths if path.as_posix() not in self._plan.jobs
-        }
-        for image, path in shard_of.items() if members else ():
-            if path in members and image in self._files:
-                members[path].append(image)
+        decodes, shards = self._decodes(name), list(map(shard_of.get, images))
+        if not all(shards):
+            images = self._training_first(images) if decodes else images
+            for part in self._cut([k for k in images if k not in shard_of], step, decodes):
+                self._plan.assign(folder / f"{digest(part)}.npz", part)
+            shards = list(map(shard_of.get, images))
+        paths = list(dict.fromkeys(filter(None, {id(path): path for path in shards}.values())))  # quicker so
         for number, path in enumerate(paths, start=1):
-            if path in members:
-                self._apply(name, path, members[path], f"shard {number} of {len(paths)}")
+            if path.as_posix() not in self._plan.jobs:
+                known = self._files.paths
+                members = [k for k in self._plan.members[path] if shard_of[k] is path and k in known]
+                self._apply(name, path, members, f"shard {number} of {len(paths)}")
                 self._plan.jobs[path.as_posix()].priority = decodes * (len(paths) + 1 - number)
         return paths
 
@@ -150,9 +144,13 @@ class StepPlanner:
         sources = self._sources(node.applied_reads, images)
         if node.kind != "image":
             sources.models[name] = self._fit(name)
-        files = {image: self._files[image] for image in images} if IMAGE in node.reads else {}
         spec = ApplySpec(
-            title=f"{self._method}, {name}", name=name, sources=sources, images=images, files=files
+            title=f"{self._method}, {name}",
+            name=name,
+            sources=sources,
+            images=images,
+            files=self._files.of(images) if IMAGE in node.reads else Files(),
+            thumbnails=self._plan.cache / THUMBNAILS,
         )
         costly = getattr(node.instance, "costly", self._decodes(name))
         device = {"gpu": True, "threads": self._plan.cores} if node.instance.on_device else {}

@@ -12,14 +12,13 @@ from PIL import Image, ImageColor, ImageDraw, ImageOps
 from scipy.ndimage import maximum_filter
 
 from tagloom.errors import TagloomError
-from tagloom.files import replacing
 from tagloom.inputs.content import read_content
 from tagloom.inputs.images import read_image
 from tagloom.parallel import thread_map
+from tagloom.pipeline.thumbnails import THUMBNAIL, Thumbnails
 from tagloom.report.pages import data_uri
 from tagloom.views.base import Picture
 
-THUMBNAIL = 288
 TILE = 96, 200  # the least and the most pixels across
 MARGIN = 1.25  # a crop is so much larger than its region
 DIMMED = 0.45
@@ -30,7 +29,7 @@ class Pictures:
     """Makes pictures from `files`, by content id. `cache` keeps thumbnails between runs."""
 
     def __init__(self, files: Mapping[str, Path], cache: Path | None = None, side: int = THUMBNAIL) -> None:
-        self._files, self._cache, self._side = files, cache, side
+        self._files, self._kept = files, Thumbnails(cache, side)
         self._tiles: dict[tuple, tuple[str, Picture]] = {}
 
     def uri(self, image: str, frame: tuple[float, ...] | None = None, mask: np.ndarray | None = None) -> str:
@@ -68,19 +67,13 @@ class Pictures:
 
     def jpeg(self, image: str) -> bytes | None:
         """Return a thumbnail as a file's content, or None if the image has gone or changed since it was scanned."""
-        kept = self._cache / f"{image}-{self._side}.jpg" if self._cache else None
-        with suppress(OSError):
-            if kept:
-                return kept.read_bytes()
+        if kept := self._kept.get(image):
+            return kept
         try:
-            rgb = read_image(read_content(self._files[image], image), self._side, self._files[image])
+            rgb = read_image(read_content(file := self._files[image], image), self._kept.side, file)
         except KeyError, TagloomError:
             return None
-        Image.fromarray(rgb).save(stream := io.BytesIO(), "JPEG", quality=90)
-        if kept and max(rgb.shape) == self._side:  # a smaller image is as quick to read again
-            with suppress(OSError), replacing(kept) as path:
-                path.write_bytes(stream.getvalue())
-        return stream.getvalue()
+        return self._kept.put(image, rgb)
 
     def thumbnail(self, image: str) -> Image.Image | None:
         """Return the same as `jpeg`, decoded."""

@@ -17,10 +17,13 @@ TEXT_STEEPNESS = 80  # how fast the log-odds of a phrase grow with its cosine
 
 
 class Index:
-    """Opens quickly: arrays are read when first used."""
+    """Opens quickly: arrays are read when first used.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._file = folder, Artifact(folder / FILE)
+    With `mmap` the vectors are mapped and not read. That is quicker, but on Windows no run can then replace the file.
+    """
+
+    def __init__(self, folder: Path, mmap: bool = False) -> None:
+        self.folder, self._file, self._mmap = folder, Artifact(folder / FILE), mmap
         self.labels: list[str] = self._file.get("labels")
         # The setting, if there are vectors. Released indexes meant the first SigLIP by `accurate`.
         self.backbone: str | None = self._file.get("weights" if "weights" in self._file else "backbone")
@@ -80,7 +83,7 @@ class Index:
     @cached_property
     def vectors(self) -> np.ndarray:
         """The backbone's summary of each image, in int8."""
-        return self._file.get("vectors")
+        return np.asarray(self._file.get("vectors", mmap=self._mmap))
 
     @cached_property
     def lengths(self) -> np.ndarray:

@@ -71,6 +71,8 @@ class Search:
             score *= np.minimum(likeness, 1)
         found = np.flatnonzero(fits)
         self.count = len(found)
+        if 0 < top < len(found):
+            found = found[score[found] >= np.partition(score[found], -top)[-top]]
         best = found[np.lexsort((-sureness[found], -score[found]))[:top]]
         return [Hit(self.index.paths[row], float(score[row])) for row in best]
 
