@@ -13,6 +13,7 @@ DATA = Path(os.environ.get("TAGLOOM_DATA", ROOT.parent / "shared/data")).resolve
 COREL = [DATA / "corel5k/images", "--labels", DATA / "corel5k/labels.csv"]
 CORES = int(os.environ.get("TAGLOOM_CORES", "2"))
 RUN = [sys.executable, "-m", "tagloom", "run", "--cores", CORES]
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "-q", "all", "-s", ROOT / "Snakefile", "--cores", CORES]
 
 
 def process(*command):

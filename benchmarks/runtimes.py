@@ -53,16 +53,23 @@ def torch_forms(name):
     yield "int8", torch.ao.quantization.quantize_dynamic(model, each_channel), torch.float32
 
 
+def openvino_file(name, form):
+    """Converted once and kept, as a user would. `form` is float, int8 or "int8 weights"."""
+    import openvino
+
+    if not (path := user_cache() / f"benchmark/{name}-{form}.xml").exists():
+        openvino.save_model(_converted(name, form), path)
+    return path
+
+
 def openvino_model(name, precision):
-    """Converted once and kept, as a user would. `precision` is f32, bf16, int8 or "int8 weights"."""
+    """`precision` is f32, bf16, or one of the int8 forms."""
     import openvino
 
     form = precision if "int8" in precision else "float"
-    if not (path := user_cache() / f"benchmark/{name}-{form}.xml").exists():
-        openvino.save_model(_converted(name, form), path)
     settings = {"NUM_STREAMS": CORES, "INFERENCE_NUM_THREADS": CORES}
     settings |= {"INFERENCE_PRECISION_HINT": precision} if form == "float" else {}
-    return openvino.Core().compile_model(path, "CPU", settings)
+    return openvino.Core().compile_model(openvino_file(name, form), "CPU", settings)
 
 
 def _converted(name, form):

@@ -9,7 +9,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from harness import CORES, DATA, ROOT, process, row, run, timed
+from harness import CORES, DATA, SNAKEMAKE, process, row, run, timed
 from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
@@ -47,19 +47,6 @@ def time_method(method, size, folder):
     """Print the cold times, start-up included, and return each interface's ratio to the peer."""
     images, labels = collection(folder, method, *SIZES[size])
     settings = {"images": images, "labels": labels, "methods": method}
-    snakemake = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "-q",
-        "all",
-        "-s",
-        ROOT / "Snakefile",
-        "-d",
-        folder,
-        "--cores",
-        CORES,
-    ]
     script = [sys.executable, HERE / "script.py", method, images, labels]
     peer = [*script, folder / "theirs", "--peer"]
     if method == "faces":
@@ -68,7 +55,9 @@ def time_method(method, size, folder):
     if size == "warm-up":  # models are fetched, and kernels compiled
         return run(images, "--labels", labels, "--method", method, "--out", folder / "cli")
     ours = {
-        "Snakemake": process(*snakemake, "--config", *(f"{k}={v}" for k, v in settings.items()))[0],
+        "Snakemake": process(
+            *SNAKEMAKE, "-d", folder, "--config", *(f"{k}={v}" for k, v in settings.items())
+        )[0],
         "CLI": run(images, "--labels", labels, "--method", method, "--out", folder / "cli")[0],
         "library": process(*script, folder / "ours")[0],
     }
