@@ -60,7 +60,7 @@ def prepare(work, count):
     plan.store()
     for output, job in plan.jobs.items():
         if job.rule == "backbone":
-            numbers = np.array([int(path[-11:-4]) for path in job.spec.files.paths.values()])
+            numbers = np.array([int(job.spec.files.paths[image][-11:-4]) for image in job.spec.images])
             tree = {"images": job.spec.images, "outputs": features(numbers, random), "skipped": {}}
             save(plan.out / output, tree | {"seconds": 0})
         elif job.rule == "duplicates":

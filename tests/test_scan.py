@@ -80,3 +80,17 @@ def test_no_change_of_metadata_makes_another_photo(tmp_path, kind):
         subprocess.run([exiftool, "-q", "-overwrite_original", "-Orientation#=6", path], check=True)
         assert content_id(path) != first
         assert photo_of(content_id(path)) == first
+
+
+def test_only_new_files_are_read_and_a_damaged_memory_costs_nothing(tmp_path, monkeypatch):
+    memory, read = tmp_path / ".memory", []
+    monkeypatch.setattr("tagloom.inputs.scan.content_id", lambda path: read.append(path) or content_id(path))
+    for name, pixels in {"b.png": PICTURE, "a.png": PICTURE[::-1], "c.png": PICTURE}.items():
+        (tmp_path / name).write_bytes(encoded(pixels))
+        settle(tmp_path / name)
+        manifest = scan(tmp_path, memory)
+    assert [path[-5:] for path in read] == ["b.png", "a.png", "c.png"]
+    assert sorted(manifest.copies.values()) == [("a.png",), ("b.png", "c.png")]
+    for damaged in (memory.read_bytes()[:-9], b"\xff\xff\xff", b"a\0b\xff\xff\xff"):
+        memory.write_bytes(damaged)
+        assert scan(tmp_path, memory).ids == manifest.ids

@@ -138,7 +138,7 @@ def _is_implied(record: Record, photo: str, label: str, tagging: Tagging) -> boo
     statements = tags.in_force(record, [photo])
     others = [s for s in statements if s.who != ANSWER or tagging.named(s.label) != label]
     now, then = (
-        ANSWERS.get(tags.verdicts(own, [photo], [label]).of([photo]).matrix[0, 0])
+        ANSWERS.get(tags.verdicts(own, {photo}, [label]).of([photo]).matrix[0, 0])
         for own in (statements, others)
     )
     return now is not None and now == then
@@ -147,7 +147,7 @@ def _is_implied(record: Record, photo: str, label: str, tagging: Tagging) -> boo
 def _said(record: Record, pairs: list[tuple[str, str]]) -> list[str]:
     """Return the answer that holds for each photo and label: "yes", "no" or ""."""
     photos, labels = [photo for photo, _ in pairs], sorted({label for _, label in pairs})
-    said = tags.verdicts(tags.in_force(record, set(photos)), photos, labels).of(photos).matrix
+    said = tags.verdicts(tags.in_force(record, set(photos)), set(photos), labels).of(photos).matrix
     return [
         ANSWERS.get(codes[labels.index(label)], "")
         for codes, (_, label) in zip(said.tolist(), pairs, strict=True)

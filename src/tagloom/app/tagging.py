@@ -76,7 +76,7 @@ class Tagging:
 
         copies = [(row, photo) for photo in photos for row in results.rows_of(photo)]
         self._rows, photos = np.array([row for row, _ in copies], int), [photo for _, photo in copies]
-        self._said = tags.verdicts(statements, photos, self.names).of(photos).matrix
+        self._said = tags.verdicts(statements, set(photos), self.names).of(photos).matrix
         self._said[self._said == tags.SHOWN] = UNKNOWN
         changed = (self._said != before.of(photos).over(self.names).matrix).any(axis=0)
         self._changed = set(np.compress(changed, self.names).tolist())

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from tagloom.errors import TagloomError, suggest
 _PACKAGE = Path(__file__).parents[1]
 # In a wheel the workflow lies inside the package; in a clone, at the top.
 WORKFLOW = _PACKAGE / "workflow" if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parents[1]
+_parsed = lru_cache(4)(parse_yaml)  # a run reads the defaults several times
 
 
 def load_config(files: Iterable[Path] = (), overrides: Iterable[tuple[str, Any]] = ()) -> Config:
@@ -97,7 +100,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise TagloomError(f"The config file {path} does not exist.")
     with path.open("rb") as file:
         content = file.read(MAX_LENGTH + 1)
-    settings = parse_yaml(content, str(path)) or {}
+    settings = deepcopy(_parsed(content, str(path))) or {}
     if not isinstance(settings, dict):
         raise TagloomError(f"{path} must hold lines of the form `key: value`.")
     return settings

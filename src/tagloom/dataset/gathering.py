@@ -131,7 +131,7 @@ def take_statements(manifest: Manifest, source: Path | str | None, config: Confi
     answers = [s for s in statements if s.who == ANSWER and s.photo in manifest.copies]
     names = tags.with_accepted(given.names, answers)
     notes += _notes_on_labels({answer.label for answer in answers}, [*given.names, *taught], names)
-    verdicts = tags.verdicts(statements, manifest.copies, names)
+    verdicts = tags.verdicts(statements, manifest.copies.keys(), names)
 
     # The user had no cause to add a label that our tag already gave, so that omission is no evidence.
     shown = verdicts.over(given.names).of(manifest.photos[path] for path in given.images).matrix == tags.SHOWN

@@ -1,7 +1,7 @@
 """Labels from a file or from class folders."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from tagloom.errors import TagloomError, some, suggest
 from tagloom.inputs.annotations import SIDES, Annotations, tidy_label
@@ -43,7 +43,7 @@ def from_table(
     table: Table,
     images: Iterable[str],
     twins: Mapping[str, list[str]] | None = None,
-    bound: Mapping[str, list[str]] | None = None,
+    bound: Mapping[str, Sequence[str]] | None = None,
     group: str | None = None,
     column: str | None = None,
 ) -> Annotations:
@@ -102,7 +102,7 @@ def _named_column(table: Table, name: str) -> int:
     return header.index(tidy_label(name).casefold())
 
 
-def _moved(typed: dict[int, str], places: dict[int, list[str]], matcher: Matcher) -> dict[int, str]:
+def _moved(typed: dict[int, str], places: dict[int, Sequence[str]], matcher: Matcher) -> dict[int, str]:
     """Return the lines whose photo is no longer where they say, each with its new path."""
     strayed = {line: now for line, now in places.items() if typed[line] not in now}
     fits = {line: matcher.find(name) for line, name in typed.items()} if strayed else {}

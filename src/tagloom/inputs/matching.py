@@ -16,7 +16,7 @@ class Matcher:
     """Matches a path as typed: with `\\`, `./`, absolute, or without its folder or extension."""
 
     def __init__(self, paths: Iterable[str], twins: Mapping[str, list[str]] | None = None) -> None:
-        self._paths, self._twins = set(paths), twins or {}
+        self._paths, self._twins = paths if isinstance(paths, dict) else set(paths), twins or {}
         self._indexes: dict[Fold, tuple[Index, Index]] = {}
 
     def find(self, typed: str) -> list[str]:

@@ -1,19 +1,20 @@
 """Finding the images in a folder."""
 
-import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from posixpath import splitext
 
+from tagloom.digests import digest
 from tagloom.errors import TagloomError, some
-from tagloom.files import STATE_FOLDER, stamp_of, write_text
+from tagloom.files import STATE_FOLDER, stamp_of
 from tagloom.inputs.content import content_id, photo_of
 from tagloom.inputs.images import RAW_SUFFIXES, is_image
+from tagloom.inputs.known_ids import recall, remember
 from tagloom.inputs.other_programs import FILES, is_programs_folder, programs_folder_around
 from tagloom.inputs.own_tables import is_table, table_ids
 from tagloom.inputs.scanned import Files
@@ -54,12 +55,20 @@ class Manifest:
         return {path: photo_of(content) for path, content in self.ids.items()}
 
     @cached_property
-    def copies(self) -> dict[str, list[str]]:
+    def copies(self) -> dict[str, tuple[str, ...]]:
         """The paths of each photo."""
-        copies: dict[str, list[str]] = {}
-        for path, photo in self.photos.items():
-            copies.setdefault(photo, []).append(path)
+        copies: dict[str, tuple[str, ...]] = dict(zip(self.photos.values(), zip(self.photos), strict=True))
+        earlier = defaultdict(list)
+        for path, photo in self.photos.items() if len(copies) < len(self.photos) else ():
+            if copies[photo][0] != path:
+                earlier[photo].append(path)
+        copies.update((photo, (*paths, *copies[photo])) for photo, paths in earlier.items())
         return copies
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of the paths and their contents."""
+        return digest(*("\0".join(texts).encode() for texts in (self.ids, self.ids.values())))
 
     @cached_property
     def paths(self) -> dict[str, str]:
@@ -119,9 +128,6 @@ def scan(images: Path | Sequence[Path], memory: Path | None = None, allow_none: 
 
 def _identify(manifest: Manifest, names: list[str], memory: Path | None) -> list[str | OSError]:
     """Return each file's content id, or "" if it is no image, or why it cannot be read."""
-    known: dict[str, str] = {}
-    with suppress(OSError, ValueError):
-        known = json.loads(memory.read_text()) if memory else {}
     root = str(manifest.root)
     manifest.stamps = stamps = {name: stamp_of(f"{root}/{name}") for name in names}
 
@@ -132,42 +138,42 @@ def _identify(manifest: Manifest, names: list[str], memory: Path | None) -> list
         except OSError as error:
             return error if _suffix(name) in IMAGE_SUFFIXES else ""
 
-    earlier = [known.get(f"{stamp} {name}") for name, stamp in stamps.items()]
+    earlier, count = recall(memory, stamps)
     new = [name for name, content in zip(names, earlier, strict=True) if content is None]
     parts = thread_map(lambda part: list(map(identify, new[part])), blocks(len(new), 1 + len(new) // 1000))
     read = chain.from_iterable(parts)
     found = [next(read) if content is None else content for content in earlier]
-    if memory and (new or len(known) != len(names)):
-        known.clear()
-        for (name, stamp), content in zip(stamps.items(), found, strict=True):
-            if stamp and isinstance(content, str):
-                known[f"{stamp} {name}"] = content
-        write_text(memory, json.dumps(known))
+    if memory and (new or count != len(names)):
+        remember(memory, stamps, found)
     return found
 
 
-def _walk(manifest: Manifest, prefix: str, above: frozenset[Path]) -> Iterator[str]:
-    """Yield files, following links but not loops, and passing over output folders and other programs' own."""
+def _walk(manifest: Manifest, prefix: str, above: frozenset[Path]) -> list[str]:
+    """List files, following links but not loops, and passing over output folders and other programs' own."""
     folder = (manifest.root / prefix).resolve()
     if folder in above:
-        return
+        return []
     try:
-        entries = list(os.scandir(folder))
+        entries = {entry.name: entry for entry in os.scandir(folder)}
     except OSError as error:
         manifest.skipped[prefix or "."] = f"folder cannot be read: {error.strerror}"
-        return
-    if above and any(entry.name == STATE_FOLDER for entry in entries):
-        return
-    for entry in entries:
-        if entry.name.startswith("."):
+        return []
+    if above and STATE_FOLDER in entries:
+        return []
+    names, below = [], []
+    for name, entry in entries.items():
+        if name[0] == ".":
             continue
+        if entry.is_file(follow_symlinks=False):
+            names.append(name)
         # Unlike DirEntry.is_dir, os.path.isdir survives a link that leads to itself.
-        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+        elif os.path.isdir(entry):  # noqa: PTH112
             path = Path(entry)
             if not (is_programs_folder(path) or (entry.is_symlink() and programs_folder_around(path))):
-                yield from _walk(manifest, f"{prefix}{entry.name}/", above | {folder})
-        elif (entry.is_symlink() or entry.is_file()) and not FILES.search(entry.name):
-            yield prefix + entry.name
+                below += _walk(manifest, f"{prefix}{name}/", above | {folder})
+        elif entry.is_symlink():
+            names.append(name)
+    return sorted(prefix + name for name in filterfalse(FILES.search, names)) + below
 
 
 def _twins(names: list[str]) -> dict[str, list[str]]:

@@ -81,7 +81,7 @@ def write(
 
         written = {statement.label for statement in record.statements(TAGLOOM)}
         columns = {label.casefold(): label for label in (*written, *names)}
-        said = tags.verdicts(tags.in_force(record), manifest.copies, list(columns.values()))
+        said = tags.verdicts(tags.in_force(record), manifest.copies.keys(), list(columns.values()))
         rows = dict(zip(said.images, said.matrix, strict=True))
         column, nothing = {label: j for j, label in enumerate(said.names)}, said.of([""]).matrix[0]
         for image in images:

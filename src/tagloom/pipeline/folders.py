@@ -8,7 +8,7 @@ from tagloom.files import STATE_FOLDER
 
 MODEL_FILE, FACES_FILE, DUPLICATES = "model.npz", "faces.npz", "duplicates.csv"
 STATE = Path(STATE_FOLDER)
-HASHES, PLAN, PUBLISHED = STATE / "content-ids.json", STATE / "plan.json", STATE / "published"
+HASHES, PLAN, PUBLISHED = STATE / "content-ids", STATE / "plan.json", STATE / "published"
 SETTINGS = STATE / "settings.json"  # a run saves them before it reads the record
 CACHE = STATE / "cache"  # unless the settings name another
 THUMBNAILS = Path("report/thumbnails")  # within the cache

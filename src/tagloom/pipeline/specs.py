@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, field_serializer
 
 from tagloom.evidence import Evidence
 from tagloom.inputs.scanned import Files
@@ -95,8 +95,12 @@ class ApplySpec(Spec):
     name: str
     sources: Sources
     images: list[str]
-    files: Files
+    files: Files  # if the step reads images
     thumbnails: Path
+
+    @field_serializer("files")
+    def _own_files(self, files: Files) -> Files:
+        return files.of(self.images) if files else files
 
 
 class FitSpec(Spec):

@@ -107,7 +107,8 @@ class StepPlanner:
             for part in self._cut([k for k in images if k not in shard_of], step, decodes):
                 self._plan.assign(folder / f"{digest(part)}.npz", part)
             shards = list(map(shard_of.get, images))
-        paths = list(dict.fromkeys(filter(None, {id(path): path for path in shards}.values())))  # quicker so
+        distinct = dict(zip(map(id, shards), shards, strict=True)).values()  # a path is slow to hash
+        paths = list(dict.fromkeys(filter(None, distinct)))
         for number, path in enumerate(paths, start=1):
             if path.as_posix() not in self._plan.jobs:
                 known = self._files.paths
@@ -149,7 +150,7 @@ class StepPlanner:
             name=name,
             sources=sources,
             images=images,
-            files=self._files.of(images) if IMAGE in node.reads else Files(),
+            files=self._files if IMAGE in node.reads else Files(),
             thumbnails=self._plan.cache / THUMBNAILS,
         )
         costly = getattr(node.instance, "costly", self._decodes(name))

@@ -63,7 +63,7 @@ class TaggingPlanner(Planner):
             (own.shards[k] for own in finals for k, node in own.chain.items() if node.step == "backbone"), []
         )
         spec = DuplicatesSpec(title="duplicates", collection=self.saved, features=shards)
-        key = [path.parent.name for path in shards[:1]], self.collection.manifest.ids
+        key = [path.parent.name for path in shards[:1]], self.collection.manifest.key
         self.publish("duplicates", spec, shards, [DUPLICATES], FIND_DUPLICATES, key, plain=True)
 
     def add_sweeps(self) -> list[SweepView]:

@@ -22,7 +22,9 @@ class Planner:
 
     def __init__(self, plan: Plan, config: Config, collection: Collection) -> None:
         self.plan, self.config, self.collection = plan, config, collection
-        self.saved, self.thumbnails = plan.keep(collection.tree()), plan.cache / THUMBNAILS
+        tree = collection.tree()
+        key = digest(tree | {"manifest": tree["manifest"] | {"ids": collection.manifest.key}})
+        self.saved, self.thumbnails = plan.keep(tree, key), plan.cache / THUMBNAILS
         # Views and templates are loaded by name, and so are missed by following imports.
         views = [source_digest(path) for path in sorted(PACKAGE.glob("views/*.py"))]
         self._presentation = digest(

@@ -38,7 +38,7 @@ def take_given(
     before = {(s.photo, s.label): s.yes for s in record.statements(LABEL_FILE)}
     if said != before:
         # A photo that is away keeps its rows' dates, so that they overrule no answer when it comes back.
-        present = set(manifest.photos.values())
+        present = manifest.copies
         record.withdraw(
             LABEL_FILE, (p for p, yes in before.items() if p[0] in present and said.get(p) != yes)
         )

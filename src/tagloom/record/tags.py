@@ -4,7 +4,7 @@ The user's latest word wins over their earlier one, and any word of theirs wins 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cache
 from operator import attrgetter
 
@@ -67,19 +67,19 @@ def with_accepted(names: Sequence[str], statements: Iterable[Statement]) -> list
     return sorted({name.casefold(): name for name in (*accepted, *names)}.values())
 
 
-def verdicts(statements: Iterable[Statement], photos: Iterable[str], names: Sequence[str]) -> Labels:
+def verdicts(statements: Iterable[Statement], photos: Set[str], names: Sequence[str]) -> Labels:
     """Settle what has been said about these photos and labels. Photos without a statement are not listed.
 
     A yes is also a yes to a label's parents, and a no is also a no to its children.
     """
-    reach, present = _reach(names), set(photos)
+    reach = _reach(names)
     rows: dict[str, dict[int, int]] = defaultdict(dict)
     given, labelled = set(), set()
     # Of two statements made at once, a yes counts as the later, and tagloom's as the earliest.
     ordered = sorted(statements, key=lambda statement: statement.who != TAGLOOM)
     ordered.sort(key=attrgetter("time", "yes"))
     for photo, label, yes, who, _ in ordered:
-        if photo not in present:
+        if photo not in photos:
             continue
         row = rows[photo]
         for column in reach(label, yes):
