@@ -79,7 +79,7 @@ concept-rules:
   decide: {step: calibrate, reads: [prune, familiar.typical]}
 
 fuzzy-rules:
-  segment:
+  segment:  # left out where the features are of the whole image
     step: grow-regions
     reads: [image]
     tolerance: 14  # how far in CIELAB a pixel may lie from its region's mean

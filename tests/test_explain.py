@@ -93,7 +93,8 @@ def test_baselines_and_a_sweep(finished, tmp_path, page):
     assert not any(cell["in_use"] for cell in cells)
     assert all(cell["interval"][0] < cell["metrics"]["f1"] < cell["interval"][1] for cell in cells[::2])
     cache = tmp_path / ".tagloom/cache"
-    assert len(list(cache.glob("segment/*"))) == 1
+    assert len(list(cache.glob("features/sift-*"))) == 2  # one for each size of patch
+    assert not list(cache.glob("segment/*"))
     assert len(list(cache.glob("learn/mine_rules-*"))) == 2 + 2  # fuzzy and crisp; two values in the sweep
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("table.sweep td", has_text="0 rules").count() == 2

@@ -61,16 +61,7 @@ def test_every_step_has_a_rule_in_its_stages_file():
 def test_the_rule_graph_and_a_jobs_line_speak_of_steps(original):
     graph = snakemake(original, "--rulegraph", config=[*CONFIG, "methods=fuzzy-rules"])
     node = {name: number for number, name in re.findall(r'(\d+)\[label = "(\w+)"', graph)}
-    chain = [
-        "grow_regions",
-        "hand_made",
-        "texture_topics",
-        "fuzzify",
-        "mine_rules",
-        "prune_rules",
-        "calibrate",
-        "evaluate",
-    ]
+    chain = ["hand_made", "texture_topics", "fuzzify", "mine_rules", "prune_rules", "calibrate", "evaluate"]
     assert all(f"{node[one]} -> {node[other]}" in graph for one, other in pairwise(chain))
     log = (original / "first.log").read_text()
     assert "mine_rules: concept-rules, mine, split 1, fit" in log
@@ -89,7 +80,6 @@ def test_forcerun_reruns_what_follows_and_no_more(original, finished):
 
 def test_until_and_a_target_of_another_method(folder):
     assert rules_run(snakemake(folder, "--until", "fuzzify", config=[*CONFIG, "methods=fuzzy-rules"])) == {
-        "grow_regions",
         "hand_made",
         "sift",
         "patch_codes",

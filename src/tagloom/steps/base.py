@@ -57,7 +57,7 @@ class Step(BaseModel):
         return True
 
     def completed(self, reads: list[str]) -> list[str]:
-        """Add to what a recipe has the step read anything that follows from it."""
+        """Given what a recipe has the step read, return what it does read under these settings."""
         return reads
 
     def prepare(self) -> None:

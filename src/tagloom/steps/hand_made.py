@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from tagloom.errors import TagloomError
 from tagloom.steps.base import ImageStep
 from tagloom.vision.blob_features import BLOB_FEATURES, blob_features
 from tagloom.vision.features import PAPER_FEATURES, paper_features
@@ -37,9 +38,17 @@ class HandMade(ImageStep):
         """The rich features say where things are by themselves, and are too many to double."""
         return self.scope if self.scope != "auto" else "both" if self.kind == "paper" else "image"
 
-    def extract(self, image: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    def completed(self, reads: list[str]) -> list[str]:
+        """The whole image needs no regions, so they are not worked out."""
+        if self._scope != "image" and len(reads) < 2:
+            raise TagloomError(
+                f"With the scope {self._scope!r}, hand-made reads the image and a step that segments it."
+            )
+        return reads[:1] if self._scope == "image" else reads
+
+    def extract(self, image: np.ndarray, regions: np.ndarray | None = None) -> np.ndarray:
         describe = KINDS[self.kind][0]
-        if self._scope == "image":
+        if self._scope == "image" or regions is None:
             return describe(image)
         regions = cv2.resize(regions, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         rows = describe(image, regions)

@@ -1,5 +1,8 @@
 """A few hundred hand-made features, each of which has a readable name."""
 
+from collections.abc import Mapping
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -85,7 +88,7 @@ def rich_features(rgb: np.ndarray, regions: np.ndarray | None = None) -> np.ndar
     colour, plain = _name_colours(cv2.GaussianBlur(lab, (3, 3), 0))
     light = np.ascontiguousarray(lab[..., 0])
     detail = cv2.blur(np.abs(light - cv2.blur(light, (3, 3))), (5, 5))
-    rough, zone = np.digitize(detail, list(ROUGHNESS.values())), _zones(*light.shape)
+    rough, zone = _band(detail, ROUGHNESS), _zones(*light.shape)
 
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     energy = region_means(gabor_energy(grey, tuple(SCALES.values()), ANGLES), regions)
@@ -113,14 +116,20 @@ def _name_colours(lab: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give each pixel its index in COLOURS and in PLAIN_COLOURS."""
     lightness, a, b = cv2.split(lab)
     chroma, angle = cv2.cartToPolar(a, b, angleInDegrees=True)
-    hue = np.digitize(angle, list(HUES.values())) % len(HUES)
-    light = np.digitize(lightness, list(LIGHTS.values()))
-    grey = np.minimum(lightness * len(GREYS) // 100, len(GREYS) - 1).astype(np.intp)
-    coloured = len(GREYS) + (hue * 3 + np.digitize(chroma, list(CHROMAS.values()))) * 3 + light
+    hue = _band(angle, HUES) % len(HUES)
+    light = _band(lightness, LIGHTS)
+    grey = np.minimum(lightness * len(GREYS) / 100, len(GREYS) - 1).astype(np.uint8)
+    coloured = len(GREYS) + (hue * 3 + _band(chroma, CHROMAS)) * 3 + light
     plain = np.where(chroma < 1.6 * GREY_CHROMA, grey // 2, 4 + PLAIN_OF_HUE[hue] * 3 + light)
     return np.where(chroma < GREY_CHROMA, grey, coloured), plain
 
 
+def _band(values: np.ndarray, ends: Mapping[str, float]) -> np.ndarray:
+    """Return the number of the band that each value is in. With so few, comparing is quicker than searching."""
+    return np.sum([values >= end for end in ends.values()], axis=0, dtype=np.uint8)
+
+
+@lru_cache(8)
 def _zones(height: int, width: int) -> np.ndarray:
     y, x = np.ogrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
     return np.where(y < 0.27, 0, np.where(y > 0.73, 3, np.where(abs(x - 0.5) < 0.25, 1, 2)))

@@ -1,7 +1,8 @@
 """Small logistic regressions with a Gaussian prior, on labels that are sometimes left out."""
 
 import numpy as np
-from scipy.special import expit, log_expit
+
+FARTHEST = 600  # log-odds beyond which an exponential would overflow
 
 
 def fit_logistic(
@@ -17,26 +18,29 @@ def fit_logistic(
     A true yes is seen only with a certain probability, the propensity. Its logit is the last coefficient,
     which has no column in `X`, plus the sample's offset. An infinite offset means that none is missed.
     """
+    columns, slopes, omitted = np.ascontiguousarray(X.T), np.empty((len(prior), len(X))), np.exp(-offsets)
 
-    def loss(coefficients: np.ndarray) -> float:
-        away, odds = coefficients - prior, X @ coefficients[:-1]
-        seen = expit(coefficients[-1] + offsets)
-        missed = (1 - seen) * expit(odds) + expit(-odds)
-        likelihood = np.where(yes, np.log(seen) + log_expit(odds), np.log(missed + 1e-300))
-        return away @ precision @ away / 2 - weights @ likelihood
+    def judge(coefficients: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """Return the loss, and each sample's chances of a yes and of none. Fill in the slopes of the first's log."""
+        against = np.exp((-coefficients[:-1] @ columns).clip(-FARTHEST, FARTHEST))
+        left_out = omitted * np.exp(min(-coefficients[-1], 50))
+        applies, seen = 1 / (1 + against), 1 / (1 + left_out)
+        slopes[:-1], slopes[-1] = columns * (against * applies), left_out * seen
+        chance, missed = seen * applies, (slopes[-1] + against) * applies
+        away = coefficients - prior
+        return away @ precision @ away / 2 - weights @ np.log(np.where(yes, chance, missed)), chance, missed
 
-    coefficients, before = prior.astype(float), loss(prior)
+    coefficients = prior.astype(float)
+    loss, chance, missed = judge(coefficients)
     for _ in range(100):
-        odds, seen = X @ coefficients[:-1], expit(coefficients[-1] + offsets)
-        chance, missed = seen * expit(odds), (1 - seen) * expit(odds) + expit(-odds) + 1e-300
-        slopes = np.column_stack([X * expit(-odds)[:, None], 1 - seen])  # of log(chance)
-        gradient = (weights * np.where(yes, -1, chance / missed)) @ slopes + precision @ (
-            coefficients - prior
-        )
-        step = np.linalg.solve((slopes.T * (weights * chance / missed)) @ slopes + precision, gradient)
+        ratios, before = weights * chance / missed, loss
+        gradient = slopes @ np.where(yes, -weights, ratios) + precision @ (coefficients - prior)
+        step = np.linalg.solve((slopes * ratios) @ slopes.T + precision, gradient)
         if gradient @ step < 1e-6:
             return coefficients - step
-        while (after := loss(coefficients - step)) > before and np.abs(step).max() > 1e-9:
+        loss, chance, missed = judge(coefficients - step)
+        while loss > before and np.abs(step).max() > 1e-9:
             step /= 2
-        coefficients, before = coefficients - step, after
+            loss, chance, missed = judge(coefficients - step)
+        coefficients = coefficients - step
     return coefficients
