@@ -3,6 +3,7 @@
 import copy
 import sys
 from functools import cache
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from harness import CORES, DATA
@@ -78,7 +79,9 @@ def _converted(name, form):
     import torch
 
     example = torch.zeros(1, 3, *SIZES[name][::-1])
-    model = openvino.convert_model(torch_model(name), example_input=example, input=[example.shape])
+    with TemporaryDirectory() as folder:
+        torch.onnx.export(torch_model(name), (example,), file := f"{folder}/model.onnx", external_data=False)
+        model = openvino.convert_model(file, share_weights=False)
     if form == "int8":
         photos = [
             pixels(name, [Image.open(file).convert("RGB")])
