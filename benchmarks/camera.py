@@ -5,7 +5,6 @@ A quarter are labelled. In a FOLDER they stay for the next time. Files are dropp
 """
 
 import io
-import json
 import os
 import struct
 import sys
@@ -17,25 +16,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from harness import CORES, DATA, RUN, SNAKEMAKE, process, row
+from harness import CORES, DATA, RUN, accuracy, interfaces, process, row
 from PIL import Image
 
 from tagloom.parallel import thread_map
 
 SIZES, EACH, GRAIN = [(4242, 2828), (6000, 4000)], 40, 4.5
 HERE = Path(__file__).parent
-LIBRARY = """
-import csv, json, sys
-from pathlib import Path
-from joblib import parallel_config
-from tagloom import fit_model
-
-images, labels, result, cores = sys.argv[1:]
-given = {Path(images, row["image"]): row["labels"] for row in csv.DictReader(open(labels))}
-with parallel_config("threading", n_jobs=int(cores)):
-    best = fit_model(given).predict_proba(sorted(set(Path(images).iterdir()) - set(given))).idxmax(axis=1)
-Path(result).write_text(json.dumps({Path(file).name: label for file, label in best.items()}))
-"""
 
 
 @cache
@@ -89,16 +76,7 @@ def ways(images, labels, out):
     for form in ("int8", "float"):
         name, network = f"OpenVINO, {form}", openvino_file("fast", form)
         yield name, [sys.executable, HERE / "stock_script.py", images, labels, out / name, CORES, network]
-    settings = f"images={images}", f"labels={labels}", "methods=embedding", f"out={out / 'Snakemake'}"
-    yield "Snakemake", [*SNAKEMAKE, "-d", out, "--config", *settings]
-    yield "CLI", [*RUN, images, "--labels", labels, "--method=embedding", "--out", out / "CLI"]
-    yield "library", [sys.executable, "-c", LIBRARY, images, labels, out / "library", CORES]
-
-
-def guesses(result):
-    if result.is_file():
-        return pd.Series(json.loads(result.read_text()))
-    return pd.read_parquet(result / "embedding/scores.parquet").query("rank == 1").set_index("image").label
+    yield from interfaces("embedding", images, labels, out).items()
 
 
 def main(count, work, out):
@@ -108,7 +86,7 @@ def main(count, work, out):
     row("way", "s", "accuracy")
     for name, command in ways(images, labels, out):
         seconds = cold(images, *command)
-        row(name, seconds, f"{np.mean(guesses(out / name)[truth.index].to_numpy() == truth.to_numpy()):.4f}")
+        row(name, seconds, f"{accuracy(out / name, 'embedding', truth):.4f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Each public estimator's job for `speed.py`.
+"""The job of each public estimator that has a peer of equal quality, for `speed.py`.
 
 A case takes a number of rows, and returns ours, the peers by name, and a measure of a result's quality.
 Rows are SIFT descriptors of Caltech-101, or are synthetic.
@@ -13,12 +13,8 @@ from harness import CORES, DATA
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_classification
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics import silhouette_score
-from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import SplineTransformer
 from sklearn.semi_supervised import LabelSpreading
-from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
 
 import tagloom
 from tagloom.learn.normalise import unit
@@ -52,15 +48,6 @@ def kernel_tagger(rows):
     targets = np.eye(20, dtype=np.float32)[y]
     theirs = {"scikit-learn": lambda: peer.fit(X, targets).predict(new).argmax(axis=1)}
     return lambda: tagloom.KernelTagger().fit(X, y).predict(new), theirs, accuracy
-
-
-def svm_tagger(rows):
-    X, y, new, accuracy = classes(rows, 2000)
-    theirs = {"LIBSVM": lambda: peers.LibSvm().fit(X, y).predict(new)}
-    if rows < 1000:  # beyond that it takes minutes
-        search = GridSearchCV(LinearSVC(tol=1e-2), {"C": np.array([0.1, 0.4, 1.6, 6.4]) / 2000}, cv=4)
-        theirs["LIBLINEAR"] = lambda: search.fit(X, y).predict(new)
-    return lambda: tagloom.SVMTagger().fit(X, y).predict(new), theirs, accuracy
 
 
 def fuzzy_partition(rows):
@@ -158,48 +145,9 @@ def plsa(rows):
     return lambda: tagloom.PLSA(20, 40).fit(X), theirs, surprise
 
 
-def ditc(columns):
-    X, y = counts(400, columns)
-    joint = (np.eye(20, dtype=np.float32)[y].T @ X).T + 0.01
-
-    def information(labels):
-        merged = np.array([joint[labels == label].sum(axis=0) for label in np.unique(labels)]) / joint.sum()
-        return (merged * np.log(merged / np.outer(merged.sum(axis=1), merged.sum(axis=0)))).sum()
-
-    def kmeans():
-        sums = (np.eye(20, dtype=np.float32)[y].T @ X).T + 0.01
-        model = KMeans(columns // 50, init="random", max_iter=20, random_state=0)
-        return model.fit_predict(sums / sums.sum(axis=1, keepdims=True), sample_weight=sums.sum(axis=1))
-
-    return (
-        lambda: tagloom.DITC(columns // 50).fit(X, y).labels_,
-        {"k-means (a stand-in)": kmeans},
-        information,
-    )
-
-
-def afs_granules(rows):
-    random = np.random.default_rng(0)
-    X = 2 * random.normal(size=(rows, 1)) + random.normal(size=(rows, 4))
-
-    def described_kmeans():
-        tries = [KMeans(count, random_state=0).fit_predict(X) for count in range(3, 7)]
-        return DecisionTreeClassifier(max_depth=3).fit(X, max(tries, key=apartness)).predict(X)
-
-    def apartness(labels):
-        return silhouette_score(X[:1000], labels[:1000])
-
-    return (
-        lambda: tagloom.AFSGranules().fit_predict(X),
-        {"k-means, a tree (a stand-in)": described_kmeans},
-        apartness,
-    )
-
-
 # estimator -> its case, what the quality measures, and the small and the large size
 CASES = {
     "KernelTagger": (kernel_tagger, "accuracy", 500, 6000),
-    "SVMTagger": (svm_tagger, "accuracy", 300, 3000),
     "FuzzyPartition": (fuzzy_partition, "sum", 1000, 100_000),
     "RuleMiner": (rule_miner, "rules", 1000, 50_000),
     "RuleTagger": (rule_tagger, "accuracy", 500, 10_000),
@@ -208,6 +156,4 @@ CASES = {
     "ManifoldRanking": (manifold_ranking, "accuracy", 500, 5000),
     "LassoCoder": (lasso_coder, "loss", 2000, 100_000),
     "PLSA": (plsa, "loss", 300, 10_000),
-    "DITC": (ditc, "information", 5000, 100_000),
-    "AFSGranules": (afs_granules, "silhouette", 300, 100_000),
 }

@@ -31,6 +31,35 @@ def run(*arguments):
     return process(*RUN, *arguments)
 
 
+def interfaces(method, images, labels, out):
+    """Return the command for each way to run a method. It leaves its result under its name in `out`."""
+    settings = f"images={images}", f"labels={labels}", f"methods={method}"
+    return {
+        "Snakemake": [*SNAKEMAKE, "-d", out, "--config", *settings, f"out={out / 'Snakemake'}"],
+        "CLI": [*RUN, *(f"--set={setting}" for setting in settings), "--out", out / "CLI"],
+        "library": [
+            sys.executable,
+            ROOT / "benchmarks/script.py",
+            method,
+            images,
+            labels,
+            out / "library",
+            CORES,
+        ],
+    }
+
+
+def accuracy(result, method, truth):
+    """Return the share of right best labels in an output folder or a JSON file. `truth` maps images to labels."""
+    import pandas as pd
+
+    if result.is_file():
+        best = json.loads(result.read_text())
+    else:
+        best = pd.read_parquet(result / method / "scores.parquet").query("rank == 1").set_index("image").label
+    return sum(best[image] == label for image, label in truth.items()) / len(truth)
+
+
 def timed(function, repeats=3):
     """Return the median seconds of some calls, and the last result."""
     seconds = []

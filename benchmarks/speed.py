@@ -1,4 +1,4 @@
-"""Every method and public estimator beside its fastest peer, on a small and a large input.
+"""Every method through each interface, and every estimator that has a peer beside it, on a small and a large input.
 
 python speed.py [methods | estimators | NAME]... [--small]
 """
@@ -9,7 +9,8 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from harness import CORES, DATA, SNAKEMAKE, process, row, run, timed
+import pandas as pd
+from harness import CORES, DATA, accuracy, interfaces, process, row, timed
 from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
@@ -35,36 +36,33 @@ def collection(folder, method, classes, each):
         folders = [f for f in sorted(CALTECH.glob("[a-z]*")) if len(list(f.iterdir())) >= each][:classes]
         files = [file for f in folders for file in sorted(f.iterdir())[:each]]
     (folder / "images").mkdir(parents=True)
-    lines = ["image,labels,split"]
     for number, file in enumerate(files):
         (folder / f"images/{number}.jpg").symlink_to(file)
-        lines.append(f"{number}.jpg,{file.parent.name},{('train', 'test')[number % 2]}")
-    (folder / "labels.csv").write_text("\n".join(lines))
-    return folder / "images", folder / "labels.csv"
+    truth = pd.Series({f"{number}.jpg": file.parent.name for number, file in enumerate(files)}, name="labels")
+    truth[::2].to_csv(folder / "labels.csv", index_label="image")
+    return folder / "images", folder / "labels.csv", truth[1::2]
 
 
 def time_method(method, size, folder):
-    """Print the cold times, start-up included, and return each interface's ratio to the peer."""
-    images, labels = collection(folder, method, *SIZES[size])
-    settings = {"images": images, "labels": labels, "methods": method}
-    script = [sys.executable, HERE / "script.py", method, images, labels]
-    peer = [*script, folder / "theirs", "--peer"]
-    if method == "faces":
-        peer = [MEDIAPIPE, HERE / "mediapipe_script.py", images, folder / "theirs", CORES]
-    theirs = process(*peer)[0]
+    """Print the times from nothing cached, start-up included."""
+    images, labels, truth = collection(folder, method, *SIZES[size])
+    ways, count = interfaces(method, images, labels, folder), len(list(images.iterdir()))
     if size == "warm-up":  # models are fetched, and kernels compiled
-        return run(images, "--labels", labels, "--method", method, "--out", folder / "cli")
-    ours = {
-        "Snakemake": process(
-            *SNAKEMAKE, "-d", folder, "--config", *(f"{k}={v}" for k, v in settings.items())
-        )[0],
-        "CLI": run(images, "--labels", labels, "--method", method, "--out", folder / "cli")[0],
-        "library": process(*script, folder / "ours")[0],
-    }
-    quality = [float((folder / name).read_text()) for name in ("ours", "theirs")]
-    count = len(list(images.iterdir()))
-    row(method, count, theirs, *(f"{s:.1f} ({theirs / s:.2f})" for s in ours.values()), *quality)
-    return {f"{method}, {size}, {interface}": theirs / seconds for interface, seconds in ours.items()}
+        process(*ways["CLI"])
+        return
+    seconds = [process(*command)[0] for command in ways.values()]
+    if method != "faces":
+        row(method, count, *seconds, *(accuracy(folder / way, method, truth) for way in ("CLI", "library")))
+        return
+    row(method, count, *seconds)
+    if MEDIAPIPE:
+        row(
+            "MediaPipe",
+            count,
+            "",
+            "",
+            process(MEDIAPIPE, HERE / "mediapipe_script.py", images, folder / "peer", CORES)[0],
+        )
 
 
 def time_estimator(name, case, measure, size):
@@ -94,15 +92,12 @@ def main(wanted, sizes):
 
     warnings.simplefilter("ignore")
     ratios = {}
-    row("method", "images", "peer, s", "Snakemake, s (ratio)", "CLI", "library", "quality", "the peer's")
+    row("method", "images", "Snakemake, s", "CLI", "library", "accuracy: the run's", "the library's")
     for method in METHODS:
         if wanted & {method, "methods"}:
-            if method == "faces" and not MEDIAPIPE:
-                sys.exit("Set TAGLOOM_MEDIAPIPE to a Python that has mediapipe==0.10.21 and scikit-learn.")
             with tempfile.TemporaryDirectory() as work:
-                time_method(method, "warm-up", Path(work, "warm-up"))
-                for size in sizes:
-                    ratios |= time_method(method, size, Path(work, size))
+                for size in ("warm-up", *sizes):
+                    time_method(method, size, Path(work, size))
     row("estimator", "rows", "s", "fastest peer, s", "ratio", "quality: ours, the peer's")
     for name, (case, measure, *rows) in CASES.items():
         if wanted & {name, "estimators"}:

@@ -7,12 +7,15 @@ import time
 import numpy as np
 import pytest
 from helpers import COARSE, tagloom
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from skimage import data
 
 from tagloom import read_image
 from tagloom.files import stamp_of
 from tagloom.inputs.content import GoneError, content_id, read_content
+from tagloom.inputs.jpeg import BLOCK, END, scan_end
 from tagloom.inputs.previews import glimpse
 from tagloom.inputs.scan import scan
 from tagloom.pipeline.folders import CACHE, THUMBNAILS
@@ -25,6 +28,14 @@ def exif(preview, orientation=1):
     first = struct.pack("<IHHHIII", 8, 1, 274, 3, 1, orientation, 26)
     second = struct.pack("<HHHIIHHIII", 2, 513, 4, 1, 56, 514, 4, 1, stream.tell(), 0)
     return b"Exif\0\0II*\0" + first + second + stream.getvalue()
+
+
+@given(
+    st.lists(st.sampled_from(b"\xff\xd9\0"), max_size=9), st.sampled_from([0, BLOCK - 2]), st.integers(0, 3)
+)
+def test_the_end_marker_is_found_where_a_plain_search_finds_it(tail, gap, start):
+    content = bytes(gap) + bytes(tail)
+    assert scan_end(content, start) == (content.index(END, start) if END in content[start:] else len(content))
 
 
 def test_a_file_is_hashed_again_only_if_it_has_changed(tmp_path, monkeypatch):

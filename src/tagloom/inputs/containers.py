@@ -7,7 +7,7 @@ import io
 import struct
 from collections.abc import Iterator
 
-from tagloom.inputs.jpeg import END, START, scan_start, segments
+from tagloom.inputs.jpeg import START, scan_end, scan_start, segments
 
 PNG = b"\x89PNG\r\n\x1a\n"
 TIFFS = (b"II*\0", b"MM\0*")
@@ -70,8 +70,7 @@ def _only(spans: Iterator[Span], *kinds: bytes) -> list[tuple[int, int]]:
 def _jpeg(content: bytes) -> list[tuple[int, int]]:
     """The tables and the scans, but no application segment, comment or trailer."""
     tables = [(start, end) for marker, start, end in segments(content) if marker < 0xE0]
-    end = content.find(END, start := scan_start(content))
-    return [*tables, (start, len(content) if end < 0 else end)]
+    return [*tables, (start := scan_start(content), scan_end(content, start))]
 
 
 def _webp_chunks(content: bytes) -> Iterator[Span]:
