@@ -4,7 +4,7 @@
 from snakemake.exceptions import WorkflowError
 
 from tagloom.errors import TagloomError
-from tagloom.startup import cancel_timers, collect_seldom
+from tagloom.startup import collect_seldom
 
 collect_seldom()
 

@@ -26,6 +26,13 @@ SUBMITTED = {job.rule for job in PLAN.jobs.values() if not job.small}
 workflow.localrules(*({job.rule for job in PLAN.jobs.values()} - SUBMITTED))
 
 
+# Under a limit on the rate of jobs, each job that ends has Snakemake reconsider all others once a second from then on,
+# which soon takes a whole core. Its default limit is never reached here, so only one that the user has set is kept.
+onstart:
+    rate = workflow.scheduling_settings.max_jobs_per_timespan
+    if MODULE_CONFIG is None and rate and (rate.max_jobs, rate.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
+
 onsuccess:
     stop_workers()
-    cancel_timers()

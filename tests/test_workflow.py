@@ -79,13 +79,10 @@ def test_forcerun_reruns_what_follows_and_no_more(original, finished):
 
 
 def test_until_and_a_target_of_another_method(folder):
-    assert rules_run(snakemake(folder, "--until", "fuzzify", config=[*CONFIG, "methods=fuzzy-rules"])) == {
-        "hand_made",
-        "sift",
-        "patch_codes",
-        "texture_topics",
-        "fuzzify",
-    }
+    output = snakemake(folder, "--verbose", "--until", "fuzzify", config=[*CONFIG, "methods=fuzzy-rules"])
+    rounds = output.count("Resources before job selection")
+    assert 0 < rounds <= 1 + output.count("Finished jobid")  # the scheduler sleeps while jobs run
+    assert rules_run(output) == {"hand_made", "sift", "patch_codes", "texture_topics", "fuzzify"}
     target, rules = "out/fuzzy-rules/rules.parquet", []
     for settings in (
         [],

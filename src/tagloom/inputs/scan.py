@@ -25,6 +25,7 @@ IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
     *(".heic", ".heif", ".avif", ".jp2", ".ppm", ".pgm", ".pbm", ".jxl", ".psd"),
 }
+COMPANIONS = {".xmp", *RAW_SUFFIXES}  # they may belong to another file. All have four characters
 VIDEO_SUFFIXES = {".mp4", ".mov", ".avi", ".mkv", ".m4v", ".mpg", ".mpeg", ".mts", ".webm", ".wmv", ".3gp"}
 
 
@@ -107,10 +108,11 @@ def scan(images: Path | Sequence[Path], memory: Path | None = None, allow_none: 
         name = path.relative_to(manifest.root).as_posix()
         found += _walk(manifest, f"{name}/" if others else "", frozenset()) if path.is_dir() else [name]
     names = sorted(found)
-    manifest.sidecars = [name for name in names if name[-4:].lower() == ".xmp"]
-    manifest.twins = _twins(names)
+    companions = [name for name in names if name[-4:].lower() in COMPANIONS]
+    manifest.sidecars = [name for name in companions if _suffix(name) == ".xmp"]
+    manifest.twins = _twins(names, [name for name in companions if _suffix(name) in RAW_SUFFIXES])
     set_aside = {*manifest.sidecars, *(raw for raws in manifest.twins.values() for raw in raws)}
-    names = [name for name in names if name not in set_aside]
+    names = [name for name in names if name not in set_aside] if set_aside else names
     for name, content in zip(names, _identify(manifest, names, memory), strict=True):
         printable = name if name.isascii() else name.encode(errors="replace").decode()
         if isinstance(content, OSError):
@@ -176,9 +178,9 @@ def _walk(manifest: Manifest, prefix: str, above: frozenset[Path]) -> list[str]:
     return sorted(prefix + name for name in filterfalse(FILES.search, names)) + below
 
 
-def _twins(names: list[str]) -> dict[str, list[str]]:
+def _twins(names: list[str], raws: list[str]) -> dict[str, list[str]]:
     """A RAW file beside a JPEG or HEIC of the same name is the same photo."""
-    raws, twins = [name for name in names if _suffix(name) in RAW_SUFFIXES], dict[str, list[str]]()
+    twins: dict[str, list[str]] = {}
     others = (name for name in (names if raws else ()) if _suffix(name) in (".jpg", ".jpeg", ".heic"))
     developed = {splitext(name)[0]: name for name in others}
     for name in raws:

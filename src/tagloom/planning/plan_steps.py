@@ -1,5 +1,6 @@
 """From a chain and a split to jobs. Equal steps get equal keys, and so are done once."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import compress
 from math import ceil
@@ -107,12 +108,13 @@ class StepPlanner:
             for part in self._cut([k for k in images if k not in shard_of], step, decodes):
                 self._plan.assign(folder / f"{digest(part)}.npz", part)
             shards = list(map(shard_of.get, images))
-        distinct = dict(zip(map(id, shards), shards, strict=True)).values()  # a path is slow to hash
-        paths = list(dict.fromkeys(filter(None, distinct)))
+        wanted = Counter(map(id, shards))  # a path is slow to hash
+        paths = list(dict.fromkeys(filter(None, dict(zip(map(id, shards), shards, strict=True)).values())))
         for number, path in enumerate(paths, start=1):
             if path.as_posix() not in self._plan.jobs:
-                known = self._files.paths
-                members = [k for k in self._plan.members[path] if shard_of[k] is path and k in known]
+                members = self._plan.members[path]
+                if wanted[id(path)] < len(members):
+                    members = [k for k in members if shard_of[k] is path and k in self._files]
                 self._apply(name, path, members, f"shard {number} of {len(paths)}")
                 self._plan.jobs[path.as_posix()].priority = decodes * (len(paths) + 1 - number)
         return paths

@@ -19,7 +19,7 @@ TEXT_STEEPNESS = 80  # how fast the log-odds of a phrase grow with its cosine
 class Index:
     """Opens quickly: arrays are read when first used.
 
-    With `mmap` the vectors are mapped and not read. That is quicker, but on Windows no run can then replace the file.
+    With `mmap` the largest arrays are mapped and not read. That is quicker, but on Windows no run can then replace the file.
     """
 
     def __init__(self, folder: Path, mmap: bool = False) -> None:
@@ -39,7 +39,29 @@ class Index:
     @cached_property
     def paths(self) -> list[str]:
         """The images, in order."""
-        return self._file.get("paths").tobytes().decode().split("\0")
+        return self._names[1:-1].decode().split("\0")
+
+    @property
+    def size(self) -> int:
+        """The number of images. Like `path` and `row`, it does not list them all, which takes longer than a search."""
+        return len(self._gaps) - 1
+
+    def path(self, row: int) -> str:
+        """Name one image."""
+        return self._names[self._gaps[row] + 1 : self._gaps[row + 1]].decode()
+
+    def row(self, path: str) -> int | None:
+        """Find one image."""
+        at = self._names.find(f"\0{path}\0".encode(errors="surrogatepass"))
+        return None if at < 0 else int(np.searchsorted(self._gaps, at))
+
+    @cached_property
+    def _names(self) -> bytes:
+        return b"".join([b"\0", self._file.get("paths", mmap=self._mmap), b"\0"])
+
+    @cached_property
+    def _gaps(self) -> np.ndarray:
+        return np.flatnonzero(np.frombuffer(self._names, np.uint8) == 0)
 
     @cached_property
     def ids(self) -> list[str]:
@@ -59,14 +81,14 @@ class Index:
     def chances(self, label: int) -> np.ndarray:
         """Return every image's probability of a label, plus `GIVEN` if the user gave it."""
         starts, images, values = self.listed
-        chances = np.zeros(len(self.paths), np.float32)
+        chances = np.zeros(self.size, np.float32)
         chances[images[starts[label] : starts[label + 1]]] = values[starts[label] : starts[label + 1]]
         return chances
 
     def holds(self, label: int) -> np.ndarray:
         """Return which images have a label in the table of tags."""
         starts, images, _ = self.listed
-        own, holds = slice(starts[label], starts[label + 1]), np.zeros(len(self.paths), bool)
+        own, holds = slice(starts[label], starts[label + 1]), np.zeros(self.size, bool)
         holds[images[own]] = self.holding[own]
         return holds
 

@@ -57,7 +57,7 @@ class Search:
         ]
         if not terms and like is None:
             raise TagloomError("Give a word to search for, or a photo to find the like of.")
-        count = len(self.index.paths)
+        count = self.index.size
         score, sureness, fits = np.ones(count), np.ones(count), np.ones(count, bool)
         for term, wanted in terms:
             chances, tagged = self._chances(term)
@@ -74,7 +74,7 @@ class Search:
         if 0 < top < len(found):
             found = found[score[found] >= np.partition(score[found], -top)[-top]]
         best = found[np.lexsort((-sureness[found], -score[found]))[:top]]
-        return [Hit(self.index.paths[row], float(score[row])) for row in best]
+        return [Hit(self.index.path(row), float(score[row])) for row in best]
 
     @property
     def reads_text(self) -> bool:
@@ -126,7 +126,7 @@ class Search:
 
     def _chances(self, term: str) -> tuple[np.ndarray, np.ndarray]:
         if not (labels := self._named.get(_fold(term))):
-            return self.of_phrase(term), np.zeros(len(self.index.paths), bool)
+            return self.of_phrase(term), np.zeros(self.index.size, bool)
         chances, tagged = zip(*map(self.of_label, labels), strict=True)
         return np.max(chances, axis=0), np.any(tagged, axis=0)
 
@@ -137,7 +137,7 @@ class Search:
             image.absolute().relative_to(index.root) if image.absolute().is_relative_to(index.root) else None
         )
         name = own.as_posix() if own else None if image.exists() else image.as_posix()
-        row = index.paths.index(name) if name in index.paths else None
+        row = None if name is None else index.row(name)
         if index.backbone:
             return index.cosines(self._describe(image) if row is None else index.vectors[row].astype(float))
         starts, images, values = index.listed
@@ -146,8 +146,8 @@ class Search:
             wanted = self._describe(image)
         else:
             wanted = np.bincount(labels[images == row], values[images == row], len(index.labels))
-        lengths = np.sqrt(np.bincount(images, values**2, len(index.paths))) * np.linalg.norm(wanted)
-        return np.bincount(images, values * wanted[labels], len(index.paths)) / (lengths + 1e-12)
+        lengths = np.sqrt(np.bincount(images, values**2, index.size)) * np.linalg.norm(wanted)
+        return np.bincount(images, values * wanted[labels], index.size) / (lengths + 1e-12)
 
     def _describe(self, image: Path) -> np.ndarray:
         from tagloom.pipeline.model import Model
