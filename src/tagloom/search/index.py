@@ -19,7 +19,7 @@ TEXT_STEEPNESS = 80  # how fast the log-odds of a phrase grow with its cosine
 class Index:
     """Opens quickly: arrays are read when first used.
 
-    With `mmap` the largest arrays are mapped and not read. That is quicker, but on Windows no run can then replace the file.
+    With `mmap` the largest arrays are mapped, which is quicker. On Windows no run can then replace the file.
     """
 
     def __init__(self, folder: Path, mmap: bool = False) -> None:
