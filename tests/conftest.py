@@ -14,7 +14,9 @@ settings.load_profile("quick")
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.path.name != "test_windows.py")  # left to the end, they keep one core waiting
+    items.sort(
+        key=lambda item: item.path.name != "test_windows.py"
+    )  # left to the end, they keep one core waiting
     if not os.environ.get("TAGLOOM_TEST_ALL"):
         reason = "downloads 1.5 GB or more; set TAGLOOM_TEST_ALL=1"
         for item in items:
